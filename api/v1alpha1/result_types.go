@@ -177,6 +177,8 @@ const (
 	SkipMissingInput SkipReason = "MissingInput"
 	// SkipInterrupted means that the audit was cancelled or ran out of time.
 	SkipInterrupted SkipReason = "Interrupted"
+	// SkipInvalidSpec means that the ConversionAudit's spec cannot be carried out.
+	SkipInvalidSpec SkipReason = "InvalidSpec"
 )
 
 // Skip is a check that did not run in full.

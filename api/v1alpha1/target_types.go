@@ -8,10 +8,12 @@ type Target struct {
 	// group is the CRD's API group, such as "widgets.example.com".
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`
 	Group string `json:"group"`
 	// kind is the CRD's kind, or "*" for every CRD of the group.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^(\*|[A-Za-z][-A-Za-z0-9]*)$`
 	Kind string `json:"kind"`
 }
 
