@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/pflag"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+	_ "k8s.io/client-go/plugin/pkg/client/auth" // the auth providers that kubectl has
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/convaudit/convaudit/internal/scan"
+)
+
+// globals is what every command needs: the way to the cluster, and to the user.
+type globals struct {
+	// configFlags are kubectl's connection flags. Its Namespace is nil,
+	// because -n belongs to scopeFlags.
+	configFlags *genericclioptions.ConfigFlags
+	streams     genericiooptions.IOStreams
+	// scanOptions are the options of scanner.
+	scanOptions scan.Options
+}
+
+func newGlobals(streams genericiooptions.IOStreams) *globals {
+	configFlags := genericclioptions.NewConfigFlags(true)
+	configFlags.Namespace = nil
+	configFlags.CacheDir = nil // nothing is cached
+	return &globals{configFlags: configFlags, streams: streams}
+}
+
+// restConfig returns the connection that the flags, the kubeconfig or the
+// pod's service account describe.
+func (g *globals) restConfig() (*rest.Config, error) {
+	cfg, err := g.configFlags.ToRESTConfig()
+	if err != nil {
+		return nil, fmt.Errorf("loading the kubeconfig: %w", err)
+	}
+	// With nothing configured client-go would try http://localhost:8080.
+	if cfg.Host == clientcmd.ClusterDefaults.Server && *g.configFlags.APIServer == "" && !g.hasContext() {
+		return nil, errors.New("no cluster is configured: set KUBECONFIG, or pass --kubeconfig or --context")
+	}
+	// Reading deprecated versions is the point, so warnings about them are noise.
+	cfg.WarningHandlerWithContext = rest.NoWarnings{}
+	cfg.UserAgent = "convaudit/" + version()
+	return cfg, nil
+}
+
+// hasContext reports whether a context of a kubeconfig is selected.
+func (g *globals) hasContext() bool {
+	raw, err := g.configFlags.ToRawKubeConfigLoader().RawConfig()
+	return err == nil && (raw.CurrentContext != "" || *g.configFlags.Context != "")
+}
+
+// addConcurrencyFlags adds the flags that bound the load on the cluster.
+func (*globals) addConcurrencyFlags(flags *pflag.FlagSet, opts *scan.Options) {
+	opts.Concurrency, opts.WebhookConcurrency = scan.DefaultConcurrency, scan.DefaultWebhookConcurrency
+	flags.Var((*positiveInt)(&opts.Concurrency), "concurrency", "Number of kinds to read at a time")
+	flags.Var((*positiveInt)(&opts.WebhookConcurrency), "webhook-concurrency", "Number of requests in flight to each conversion webhook")
+}
+
+// scanner returns a Scanner with the options in g.scanOptions.
+func (g *globals) scanner() (*scan.Scanner, error) {
+	cfg, err := g.restConfig()
+	if err != nil {
+		return nil, err
+	}
+	opts := g.scanOptions
+	// A pod can dial Services, but only those of its own cluster: a CI job in
+	// a pod may well audit another one through a kubeconfig.
+	if os.Getenv("KUBERNETES_SERVICE_HOST") != "" {
+		own, err := rest.InClusterConfig()
+		opts.DialServices = err == nil && own.Host == cfg.Host
+	}
+	return scan.New(cfg, opts)
+}
+
+// kubectlFlags returns the flags that lead kubectl to the same cluster, for
+// the commands that a report suggests. Credentials are never among them.
+func (g *globals) kubectlFlags() []string {
+	var flags []string
+	if path := *g.configFlags.KubeConfig; path != "" {
+		flags = append(flags, "--kubeconfig="+path)
+	}
+	if name := *g.configFlags.Context; name != "" {
+		flags = append(flags, "--context="+name)
+	}
+	return flags
+}
