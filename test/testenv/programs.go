@@ -1,0 +1,97 @@
+package testenv
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+)
+
+// Root returns the top folder of the repository that holds the working directory.
+func Root() (string, error) { return root() }
+
+var root = sync.OnceValues(func() (string, error) {
+	dir, err := output(exec.CommandContext(context.Background(), "go", "list", "-m", "-f", "{{.Dir}}", "github.com/convaudit/convaudit"))
+	return strings.TrimSpace(dir), err
+})
+
+// Assets returns the folder of the control plane's binaries: $KUBEBUILDER_ASSETS,
+// or else the one that hack/control-plane.sh installs.
+func Assets() (string, error) {
+	if dir := os.Getenv("KUBEBUILDER_ASSETS"); dir != "" {
+		return dir, nil
+	}
+	return installAssets()
+}
+
+var installAssets = sync.OnceValues(func() (string, error) {
+	top, err := Root()
+	if err != nil {
+		return "", err
+	}
+	dir, err := output(exec.CommandContext(context.Background(), filepath.Join(top, "hack", "control-plane.sh")))
+	return strings.TrimSpace(dir), err
+})
+
+// Binary returns the path of the convaudit program: $CONVAUDIT_BINARY, or else
+// one that it builds from the working tree on the first call.
+func Binary() (string, error) { return binary() }
+
+var binary = sync.OnceValues(func() (string, error) {
+	if path := os.Getenv("CONVAUDIT_BINARY"); path != "" {
+		return filepath.Abs(path)
+	}
+	return Build(".", "convaudit")
+})
+
+// Build compiles the main package in dir, which is relative to Root, into
+// bin/test/name, and returns that path.
+func Build(dir, name string) (string, error) {
+	top, err := Root()
+	if err != nil {
+		return "", err
+	}
+	bin := filepath.Join(top, "bin", "test")
+	if err := os.MkdirAll(bin, 0o750); err != nil {
+		return "", err
+	}
+	// Test packages run side by side: a rename never shows them half a program.
+	staging, err := os.MkdirTemp(bin, "staging-")
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = os.RemoveAll(staging) }()
+	built, path := filepath.Join(staging, name), filepath.Join(bin, name)
+	if _, err := output(exec.CommandContext(context.Background(), "go", "-C", filepath.Join(top, dir), "build", "-o", built, ".")); err != nil {
+		return "", err
+	}
+	return path, os.Rename(built, path)
+}
+
+// Kubectl runs kubectl as the administrator and returns its standard output.
+// An error includes its standard error.
+func (e *Env) Kubectl(ctx context.Context, args ...string) (string, error) {
+	return e.KubectlWithInput(ctx, "", args...)
+}
+
+// KubectlWithInput is Kubectl with a standard input.
+func (e *Env) KubectlWithInput(ctx context.Context, stdin string, args ...string) (string, error) {
+	cmd := exec.CommandContext(ctx, filepath.Join(e.Assets, "kubectl"), args...)
+	cmd.Env = append(os.Environ(), "KUBECONFIG="+e.Kubeconfig, "KUBECACHEDIR="+filepath.Join(e.Dir, "cache"), "KUBERC=off")
+	cmd.Stdin = strings.NewReader(stdin)
+	return output(cmd)
+}
+
+func output(cmd *exec.Cmd) (string, error) {
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	stdout, err := cmd.Output()
+	if err != nil {
+		return string(stdout), fmt.Errorf("%s: %w: %s", cmd, err, bytes.TrimSpace(stderr.Bytes()))
+	}
+	return string(stdout), nil
+}
