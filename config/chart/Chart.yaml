@@ -1,0 +1,7 @@
+apiVersion: v2
+name: convaudit
+description: Finds the data that conversion between CRD versions loses
+type: application
+version: 0.1.0
+appVersion: dev
+kubeVersion: ">=1.30.0-0"

@@ -1,0 +1,119 @@
+package controllers
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/convaudit/convaudit/api/v1alpha1"
+)
+
+// The shares of a status, in bytes of JSON. With the conditions they keep it
+// under 256 KiB, far from what etcd refuses and cheap for everyone who watches.
+const (
+	findingsBytes = 96 << 10
+	targetsBytes  = 112 << 10
+	ignoresBytes  = 8 << 10
+)
+
+// The limits on single values. Much of their text comes from the cluster.
+const (
+	maxFindings  = 100
+	maxListItems = 10
+	maxNameBytes = 256
+	maxPathBytes = 1024
+	maxTextBytes = 2048
+)
+
+func shortenFinding(f v1alpha1.Finding) v1alpha1.Finding {
+	f.Path = truncate(f.Path, maxPathBytes)
+	f.Message = truncate(f.Message, maxTextBytes)
+	f.Remedy = truncate(f.Remedy, maxTextBytes)
+	f.Versions = first(f.Versions, maxListItems)
+	f.Writers = first(f.Writers, maxListItems)
+	f.Objects = first(f.Objects, maxListItems)
+	if f.Checks == nil {
+		// The schema requires the field, and a nil list would be written as null.
+		f.Checks = []string{}
+	}
+	return f
+}
+
+func shortenTarget(t v1alpha1.TargetResult) v1alpha1.TargetResult {
+	// The first skip of each check is enough to know what did not run.
+	skips, seen := t.Skipped, map[string]bool{}
+	t.Skipped = nil
+	for i, skip := range skips {
+		if i < maxListItems || !seen[skip.Check] {
+			skip.Because = truncate(skip.Because, maxTextBytes)
+			t.Skipped = append(t.Skipped, skip)
+		}
+		seen[skip.Check] = true
+	}
+	return t
+}
+
+func capFindings(findings []v1alpha1.Finding) []v1alpha1.Finding {
+	return prefixWithin(first(findings, maxFindings), findingsBytes)
+}
+
+// capTargets returns the targets that fit, and the totals of the rest. Kinds
+// with findings go first, because their metrics depend on it, and then those
+// with gaps.
+func capTargets(targets []v1alpha1.TargetResult) ([]v1alpha1.TargetResult, v1alpha1.Omitted) {
+	targets = slices.Clone(targets)
+	slices.SortStableFunc(targets, func(a, b v1alpha1.TargetResult) int { return cmp.Compare(urgency(b), urgency(a)) })
+	kept := prefixWithin(targets, targetsBytes)
+
+	var omitted v1alpha1.Omitted
+	findings := counts{}
+	for _, t := range targets[len(kept):] {
+		omitted.Targets++
+		omitted.Objects += t.Objects
+		findings.add(t.FindingCounts)
+		for _, s := range severities {
+			*objectsAt(&omitted.AffectedObjects, s) += *objectsAt(&t.AffectedObjects, s)
+		}
+	}
+	omitted.FindingCounts = findings.list()
+
+	slices.SortStableFunc(kept, compareTargetNames)
+	return kept, omitted
+}
+
+// urgency ranks errors over warnings over gaps over infos over clean kinds.
+func urgency(t v1alpha1.TargetResult) int {
+	rank := 0
+	if len(t.Skipped) > 0 {
+		rank = 2*v1alpha1.SeverityInfo.Rank() + 1
+	}
+	for _, c := range t.FindingCounts {
+		rank = max(rank, 2*c.Severity.Rank())
+	}
+	return rank
+}
+
+// prefixWithin returns the longest prefix of items whose JSON fits the budget.
+func prefixWithin[T any](items []T, budget int) []T {
+	for i, item := range items {
+		data, err := json.Marshal(item)
+		if budget -= len(data) + len(","); err != nil || budget < 0 {
+			return items[:i]
+		}
+	}
+	return items
+}
+
+func first[T any](items []T, n int) []T {
+	return items[:min(n, len(items))]
+}
+
+// truncate shortens s to at most limit bytes, without splitting a character.
+func truncate(s string, limit int) string {
+	const ellipsis = "..."
+	if len(s) <= limit {
+		return s
+	}
+	return strings.ToValidUTF8(s[:limit-len(ellipsis)], "") + ellipsis
+}

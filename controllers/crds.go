@@ -1,0 +1,100 @@
+package controllers
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/convaudit/convaudit/api/v1alpha1"
+)
+
+var crdKind = apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition")
+
+// newCRDMetadata returns the form in which CRDs are watched. A schema can take
+// a megabyte, and the operator only needs to learn that it changed.
+func newCRDMetadata() *metav1.PartialObjectMetadata {
+	crd := &metav1.PartialObjectMetadata{}
+	crd.SetGroupVersionKind(crdKind)
+	return crd
+}
+
+// stripCRD drops the bulk of a CRD's metadata before it is cached: the
+// last-applied annotation holds the whole schema again.
+func stripCRD(obj any) (any, error) {
+	if crd, ok := obj.(metav1.Object); ok {
+		crd.SetManagedFields(nil)
+		crd.SetAnnotations(nil)
+	}
+	return obj, nil
+}
+
+// crdRevisions maps the names of CRDs to their resourceVersions. The
+// generation would miss a CRD becoming established, and storedVersions.
+type crdRevisions map[string]string
+
+// listCRDRevisions returns the revisions of the CRDs in the targets' groups.
+func listCRDRevisions(ctx context.Context, cache client.Reader, targets []v1alpha1.Target) (crdRevisions, error) {
+	var list metav1.PartialObjectMetadataList
+	list.SetGroupVersionKind(crdKind.GroupVersion().WithKind(crdKind.Kind + "List"))
+	if err := cache.List(ctx, &list); err != nil {
+		return nil, fmt.Errorf("listing CRDs: %w", err)
+	}
+	revisions := crdRevisions{}
+	for i := range list.Items {
+		if crd := &list.Items[i]; targetsGroup(targets, groupOf(crd.Name)) {
+			revisions[crd.Name] = crd.ResourceVersion
+		}
+	}
+	return revisions, nil
+}
+
+// digest sums up the revisions that matter to the targets. Metadata tells a
+// CRD's plural but not its kind, so a target depends on its whole group until
+// an audit's results have named its plural.
+func (c crdRevisions) digest(targets []v1alpha1.Target, results []v1alpha1.TargetResult) string {
+	plurals := map[groupKind]string{}
+	for _, t := range results {
+		plurals[newGroupKind(t.Group, t.Kind)] = t.Resource
+	}
+	names, groups := map[string]bool{}, map[string]bool{}
+	for _, t := range targets {
+		if plural := plurals[newGroupKind(t.Group, t.Kind)]; plural != "" {
+			names[plural+"."+t.Group] = true
+		} else {
+			groups[t.Group] = true
+		}
+	}
+
+	hash := sha256.New()
+	for _, name := range slices.Sorted(maps.Keys(c)) {
+		if names[name] || groups[groupOf(name)] {
+			fmt.Fprintln(hash, name, c[name])
+		}
+	}
+	return hex.EncodeToString(hash.Sum(nil)[:8])
+}
+
+// groupOf returns the group in a CRD's name, which is always PLURAL.GROUP.
+func groupOf(crdName string) string {
+	_, group, _ := strings.Cut(crdName, ".")
+	return group
+}
+
+func targetsGroup(targets []v1alpha1.Target, group string) bool {
+	return slices.ContainsFunc(targets, func(t v1alpha1.Target) bool { return t.Group == group })
+}
+
+// groupKind identifies a kind in whatever letter case it was written.
+type groupKind struct{ group, kind string }
+
+func newGroupKind(group, kind string) groupKind {
+	return groupKind{group, strings.ToLower(kind)}
+}

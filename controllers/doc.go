@@ -1,0 +1,18 @@
+// Package controllers runs ConversionAudits on their schedule and publishes
+// the results as status, Events and metrics.
+//
+// The status is the only durable state. It says whether an audit is due, it is
+// what Events are the difference of, and metrics are read from it. A restart
+// or a change of leader therefore loses nothing and repeats nothing.
+package controllers
+
+// The operator's own permissions. Those on audited kinds come from the
+// aggregated role in config/rbac; docs/security.md gives the reason for each.
+//
+// +kubebuilder:rbac:groups=convaudit.io,resources=conversionaudits,verbs=get;list;watch
+// +kubebuilder:rbac:groups=convaudit.io,resources=conversionaudits/status,verbs=update
+// +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,verbs=get;list;watch
+// +kubebuilder:rbac:groups="",resources=services,verbs=get
+// +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create
+// +kubebuilder:rbac:groups=authentication.k8s.io,resources=tokenreviews,verbs=create
+// +kubebuilder:rbac:groups=authorization.k8s.io,resources=subjectaccessreviews,verbs=create
