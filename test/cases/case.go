@@ -20,7 +20,9 @@ import (
 // Case is one CRD and what happened to it.
 type Case struct {
 	// Name is the first label of the API group. Change it to install a case twice.
-	Name          string
+	Name string
+	// APIGroup, if set, is the whole group instead.
+	APIGroup      string
 	Kind          string
 	ClusterScoped bool
 	// Release is installed first.
@@ -60,7 +62,7 @@ func Founding() []Case {
 }
 
 // Group returns the case's API group.
-func (c Case) Group() string { return c.Name + ".example.com" }
+func (c Case) Group() string { return cmp.Or(c.APIGroup, c.Name+".example.com") }
 
 // Plural returns the name of the case's resource.
 func (c Case) Plural() string { return strings.ToLower(c.Kind) + "s" }

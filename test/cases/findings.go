@@ -11,8 +11,11 @@ import (
 
 // Finding describes a warning or an error that an audit must report.
 type Finding struct {
+	// Severity is empty where a warning and an error are both right.
 	Severity v1alpha1.Severity
 	Reason   v1alpha1.Reason
+	// OrReason, if set, describes the fault as well as Reason does.
+	OrReason v1alpha1.Reason
 	Path     string
 	// OrBelow accepts a path under Path too.
 	OrBelow bool
@@ -30,6 +33,17 @@ func Error(reason v1alpha1.Reason, path string) Finding {
 // Warning describes a finding of severity warning.
 func Warning(reason v1alpha1.Reason, path string) Finding {
 	return Finding{Severity: v1alpha1.SeverityWarning, Reason: reason, Path: path}
+}
+
+// Alarm describes a finding that is a warning or an error.
+func Alarm(reason v1alpha1.Reason, path string) Finding {
+	return Finding{Reason: reason, Path: path}
+}
+
+// Or sets OrReason.
+func (f Finding) Or(reason v1alpha1.Reason) Finding {
+	f.OrReason = reason
+	return f
 }
 
 // Below sets OrBelow.
@@ -53,7 +67,8 @@ func (f Finding) On(objects ...string) Finding {
 // Matches reports whether got is the described finding.
 func (f Finding) Matches(got v1alpha1.Finding) bool {
 	below := strings.HasPrefix(got.Path, f.Path+".") || strings.HasPrefix(got.Path, f.Path+"[")
-	return got.Severity == f.Severity && got.Reason == f.Reason &&
+	return (f.Severity == "" || got.Severity == f.Severity) &&
+		(got.Reason == f.Reason || got.Reason == f.OrReason) &&
 		(got.Path == f.Path || f.OrBelow && below) &&
 		(f.Writer == "" || slices.Contains(got.Writers, f.Writer)) &&
 		(f.Objects == nil || got.ObjectCount == int64(len(f.Objects)) && slices.Equal(objectNames(got), f.Objects))
