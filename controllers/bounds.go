@@ -23,7 +23,7 @@ const (
 	maxListItems = 10
 	maxNameBytes = 256
 	maxPathBytes = 1024
-	maxTextBytes = 2048
+	maxTextBytes = 1536
 )
 
 func shortenFinding(f v1alpha1.Finding) v1alpha1.Finding {
@@ -44,8 +44,8 @@ func shortenTarget(t v1alpha1.TargetResult) v1alpha1.TargetResult {
 	// The first skip of each check is enough to know what did not run.
 	skips, seen := t.Skipped, map[string]bool{}
 	t.Skipped = nil
-	for i, skip := range skips {
-		if i < maxListItems || !seen[skip.Check] {
+	for _, skip := range skips {
+		if !seen[skip.Check] {
 			skip.Because = truncate(skip.Because, maxTextBytes)
 			t.Skipped = append(t.Skipped, skip)
 		}
@@ -58,28 +58,14 @@ func capFindings(findings []v1alpha1.Finding) []v1alpha1.Finding {
 	return prefixWithin(first(findings, maxFindings), findingsBytes)
 }
 
-// capTargets returns the targets that fit, and the totals of the rest. Kinds
-// with findings go first, because their metrics depend on it, and then those
-// with gaps.
-func capTargets(targets []v1alpha1.TargetResult) ([]v1alpha1.TargetResult, v1alpha1.Omitted) {
+// capTargets splits the targets into those that fit and the rest. Kinds with
+// findings go first, because their metrics depend on it, and then those with gaps.
+func capTargets(targets []v1alpha1.TargetResult) (kept, rest []v1alpha1.TargetResult) {
 	targets = slices.Clone(targets)
 	slices.SortStableFunc(targets, func(a, b v1alpha1.TargetResult) int { return cmp.Compare(urgency(b), urgency(a)) })
-	kept := prefixWithin(targets, targetsBytes)
-
-	var omitted v1alpha1.Omitted
-	findings := counts{}
-	for _, t := range targets[len(kept):] {
-		omitted.Targets++
-		omitted.Objects += t.Objects
-		findings.add(t.FindingCounts)
-		for _, s := range severities {
-			*objectsAt(&omitted.AffectedObjects, s) += *objectsAt(&t.AffectedObjects, s)
-		}
-	}
-	omitted.FindingCounts = findings.list()
-
+	kept = prefixWithin(targets, targetsBytes)
 	slices.SortStableFunc(kept, compareTargetNames)
-	return kept, omitted
+	return kept, targets[len(kept):]
 }
 
 // urgency ranks errors over warnings over gaps over infos over clean kinds.

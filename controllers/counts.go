@@ -39,6 +39,21 @@ func (c counts) list() []v1alpha1.FindingCount {
 
 var severities = []v1alpha1.Severity{v1alpha1.SeverityError, v1alpha1.SeverityWarning, v1alpha1.SeverityInfo}
 
+// totalOf adds up the numbers of several kinds.
+func totalOf(targets []v1alpha1.TargetResult) v1alpha1.TargetResult {
+	var total v1alpha1.TargetResult
+	findings := counts{}
+	for _, t := range targets {
+		total.Objects += t.Objects
+		findings.add(t.FindingCounts)
+		for _, s := range severities {
+			*objectsAt(&total.AffectedObjects, s) += *objectsAt(&t.AffectedObjects, s)
+		}
+	}
+	total.FindingCounts = findings.list()
+	return total
+}
+
 // findingsAt returns the summary's number of findings of a severity.
 func findingsAt(s *v1alpha1.Summary, severity v1alpha1.Severity) *int64 {
 	switch severity {

@@ -120,7 +120,7 @@ func collectAudit(ch chan<- prometheus.Metric, ca *v1alpha1.ConversionAudit) {
 	}
 	// Kinds that the status has no room for share an empty group and kind, which
 	// keeps sums exact and alerts firing.
-	if o := status.Omitted; o != nil && o.Targets > 0 {
+	if o := status.Omitted; o != nil && (o.Targets > 0 || len(o.FindingCounts) > 0) {
 		collectKind(v1alpha1.TargetResult{Objects: o.Objects, FindingCounts: o.FindingCounts, AffectedObjects: o.AffectedObjects})
 	}
 }

@@ -114,10 +114,9 @@ func (r *reconciler) audit(ctx context.Context, ca *v1alpha1.ConversionAudit, cr
 	var changes changes
 	err := r.updateStatus(ctx, ca, func(status *v1alpha1.ConversionAuditStatus) {
 		result := newResult(report, status, ca.Spec)
-		previous := status.DeepCopy()
+		changes = diffFindings(status, result)
 		result.writeTo(status, ca, metav1.Now())
 		status.ObservedCRDs = crds.digest(ca.Spec.Targets, status.Targets)
-		changes = diffFindings(previous, result)
 	})
 	if err != nil {
 		return err

@@ -17,6 +17,8 @@ type result struct {
 	targets       []v1alpha1.TargetResult
 	findings      []v1alpha1.Finding
 	unusedIgnores []v1alpha1.IgnoreRule
+	// unattributed counts earlier findings whose kinds are no longer known.
+	unattributed v1alpha1.TargetResult
 }
 
 func newResult(report *audit.Report, previous *v1alpha1.ConversionAuditStatus, spec v1alpha1.ConversionAuditSpec) *result {
@@ -42,11 +44,19 @@ func (r *result) writeTo(status *v1alpha1.ConversionAuditStatus, ca *v1alpha1.Co
 	}
 	status.Summary = new(r.summary)
 
-	var omitted v1alpha1.Omitted
-	status.Targets, omitted = capTargets(r.targets)
+	var rest []v1alpha1.TargetResult
+	status.Targets, rest = capTargets(r.targets)
 	status.Findings = capFindings(r.findings)
 	status.UnusedIgnores = prefixWithin(r.unusedIgnores, ignoresBytes)
-	omitted.Findings = countFindings(&r.summary) - int64(len(status.Findings))
+
+	total := totalOf(append(rest, r.unattributed))
+	omitted := v1alpha1.Omitted{
+		Findings:        countFindings(&r.summary) - int64(len(status.Findings)),
+		Targets:         int64(len(rest)),
+		Objects:         total.Objects,
+		FindingCounts:   total.FindingCounts,
+		AffectedObjects: total.AffectedObjects,
+	}
 	status.Omitted = nil
 	if omitted.Findings > 0 || omitted.Targets > 0 {
 		status.Omitted = &omitted

@@ -14,15 +14,44 @@ func (r *result) keepUnchecked(previous *v1alpha1.ConversionAuditStatus, ignore 
 		return
 	}
 	found := keysOf(r.findings)
-	for _, before := range previous.Targets {
-		if len(before.FindingCounts) == 0 {
-			continue
-		}
+	for _, before := range kindsWithFindings(previous) {
 		if target := r.incompleteTarget(before); target != nil {
 			r.keepUncheckedOf(target, before, previous.Findings, found, ignore)
 		}
 	}
 	slices.SortStableFunc(r.targets, compareTargetNames)
+	r.keepOmitted(previous)
+}
+
+func kindsWithFindings(status *v1alpha1.ConversionAuditStatus) []v1alpha1.TargetResult {
+	kinds := slices.DeleteFunc(slices.Clone(status.Targets), func(t v1alpha1.TargetResult) bool { return len(t.FindingCounts) == 0 })
+	// The two lists are capped apart, so a finding may be listed without its kind.
+	for _, f := range status.Findings {
+		if !slices.ContainsFunc(kinds, func(t v1alpha1.TargetResult) bool { return t.Group == f.Group && t.Kind == f.Kind }) {
+			kinds = append(kinds, v1alpha1.TargetResult{Group: f.Group, Kind: f.Kind})
+		}
+	}
+	return kinds
+}
+
+// keepOmitted accounts for the kinds that did not fit into the earlier status.
+// Any gap may be in one of them, so only a complete audit takes their findings
+// off the totals.
+func (r *result) keepOmitted(previous *v1alpha1.ConversionAuditStatus) {
+	if previous.Omitted == nil {
+		return
+	}
+	listed, now := totalOf(previous.Targets), totalOf(r.targets)
+	listedCounts, nowCounts, kept := counts{}.add(listed.FindingCounts), counts{}.add(now.FindingCounts), counts{}
+	for c, n := range (counts{}).add(previous.Omitted.FindingCounts) {
+		kept[c] = max(0, n-max(0, nowCounts[c]-listedCounts[c]))
+		*findingsAt(&r.summary, c.severity) += kept[c]
+	}
+	r.unattributed.FindingCounts = kept.list()
+	for _, s := range severities {
+		seenAgain := max(0, *objectsAt(&now.AffectedObjects, s)-*objectsAt(&listed.AffectedObjects, s))
+		*objectsAt(&r.unattributed.AffectedObjects, s) = max(0, *objectsAt(&previous.Omitted.AffectedObjects, s)-seenAgain)
+	}
 }
 
 // incompleteTarget returns this audit's entry for a kind of the previous one,
