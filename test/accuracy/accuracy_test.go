@@ -1,0 +1,157 @@
+// Package accuracy audits the released CRDs and converters of other projects on
+// a real API server. Every warning and error must be one that a real write
+// confirms. docs/accuracy.md has the results.
+package accuracy
+
+import (
+	"bufio"
+	"encoding/json"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/convaudit/convaudit/api/v1alpha1"
+	"github.com/convaudit/convaudit/internal/scan"
+	"github.com/convaudit/convaudit/test/cases"
+	"github.com/convaudit/convaudit/test/testenv"
+)
+
+const (
+	older = "v1beta1"
+	newer = "v1beta2"
+
+	upstreamDir = "test/upstream"
+)
+
+// kind is a released CRD.
+type kind struct {
+	group, name string
+	// module and dir locate the CRD's manifest.
+	module, dir string
+	faults      []fault
+}
+
+// fault is a finding with the writes that confirm it.
+type fault struct {
+	finding cases.Finding
+	proof   []cases.Step
+}
+
+func TestReleasedConverters(t *testing.T) {
+	env, err := testenv.Start(testenv.Options{})
+	must(t, err)
+	t.Cleanup(func() { must(t, env.Stop()) })
+	webhook, err := env.StartWebhook(httputil.NewSingleHostReverseProxy(startConverters(t)))
+	must(t, err)
+	scanner, err := scan.New(env.Config, scan.Options{})
+	must(t, err)
+
+	for _, k := range kinds {
+		t.Run(k.name, func(t *testing.T) {
+			t.Parallel()
+			in := &cases.Installed{Case: cases.Case{Name: k.name, APIGroup: k.group, Kind: k.name}, Env: env}
+			crd := readCRD(t, k, in.Plural())
+			crd.Spec.Conversion = webhook.Conversion()
+			must(t, env.ApplyCRD(t.Context(), crd))
+			writeObjects(t, in)
+
+			report, err := scanner.Scan(t.Context(), scan.Request{Targets: []v1alpha1.Target{in.Target()}})
+			must(t, err)
+			if !report.Complete {
+				t.Errorf("the audit is incomplete: %+v", report.Targets)
+			}
+			t.Logf("%+v", report.Summary)
+			var findings []v1alpha1.Finding
+			for _, finding := range report.Findings {
+				findings = append(findings, finding.Finding)
+			}
+			for _, f := range k.faults {
+				in.Want = append(in.Want, f.finding)
+				if err := in.Do(t.Context(), f.proof...); err != nil {
+					t.Errorf("the API server does not confirm %s at %s: %v", f.finding.Reason, f.finding.Path, err)
+				}
+			}
+			if err := in.Verify(findings); err != nil {
+				t.Errorf("wrong findings:\n%v", err)
+			}
+		})
+	}
+}
+
+// startConverters runs the program in test/upstream until the test ends.
+func startConverters(t *testing.T) *url.URL {
+	t.Helper()
+	program, err := testenv.Build(upstreamDir, "upstream")
+	must(t, err)
+	cmd := exec.CommandContext(t.Context(), program)
+	cmd.Stderr = os.Stderr
+	_, err = cmd.StdinPipe()
+	must(t, err)
+	stdout, err := cmd.StdoutPipe()
+	must(t, err)
+	must(t, cmd.Start())
+	t.Cleanup(func() { _ = cmd.Wait() }) // It reports the signal that ended the program.
+	line, err := bufio.NewReader(stdout).ReadString('\n')
+	must(t, err)
+	address, err := url.Parse(strings.TrimSpace(line))
+	must(t, err)
+	return address
+}
+
+// readCRD reads a manifest from the module cache, and serves all its versions.
+func readCRD(t *testing.T, k kind, plural string) *apiextensionsv1.CustomResourceDefinition {
+	t.Helper()
+	root, err := testenv.Root()
+	must(t, err)
+	module, err := exec.CommandContext(t.Context(), "go", "-C", filepath.Join(root, upstreamDir), "list", "-m", "-f", "{{.Dir}}", k.module).Output()
+	must(t, err)
+	data, err := os.ReadFile(filepath.Join(strings.TrimSpace(string(module)), k.dir, k.group+"_"+plural+".yaml"))
+	must(t, err)
+	var crd apiextensionsv1.CustomResourceDefinition
+	must(t, yaml.Unmarshal(data, &crd))
+	for i := range crd.Spec.Versions {
+		crd.Spec.Versions[i].Served = true
+	}
+	return &crd
+}
+
+// writeObjects applies the kind's sample for each version, as "VERSION-client"
+// and as "VERSION-server", and has a controller at that version write its status.
+func writeObjects(t *testing.T, in *cases.Installed) {
+	t.Helper()
+	data, err := os.ReadFile(filepath.Join("testdata", strings.ToLower(in.Kind)+".yaml"))
+	must(t, err)
+	var samples map[string]struct {
+		Spec, Status json.RawMessage
+	}
+	must(t, yaml.Unmarshal(data, &samples))
+	for _, version := range []string{older, newer} {
+		spec, status := cases.Encode(cases.Doc{"spec": samples[version].Spec}), cases.Encode(cases.Doc{"status": samples[version].Status})
+		client, server := version+"-client", version+"-server"
+
+		// A misspelling in a sample would pass for a loss.
+		whole := in.Manifest(version, client, spec)
+		whole.Object["status"] = cases.Parse(string(samples[version].Status))
+		_, err := in.Client(version, client).Create(t.Context(), whole, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: metav1.FieldValidationStrict})
+		must(t, err)
+
+		must(t, in.Do(t.Context(),
+			cases.Apply(version, client, spec), cases.Patch(version+"-controller", version, client, status),
+			cases.ServerApply("gitops", version, server, spec), cases.Patch(version+"-controller", version, server, status)))
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
