@@ -97,6 +97,9 @@ func Run(ctx context.Context, cfg *rest.Config, scanner Scanner, opts Options) e
 	if err := r.setup(mgr, workers); err != nil {
 		return fmt.Errorf("setting up the controller: %w", err)
 	}
+	if err := mgr.Add(memoryReleaser{&r.runs}); err != nil {
+		return fmt.Errorf("setting up the release of memory: %w", err)
+	}
 	return mgr.Start(ctx)
 }
 

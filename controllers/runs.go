@@ -8,7 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// runs lets a watch stop an audit in progress. The zero value is ready to use.
+// runs tracks the audits in progress, so that a watch can stop one. The zero value is ready to use.
 type runs struct {
 	mu     sync.Mutex
 	byName map[string]run
@@ -56,4 +56,10 @@ func (r *runs) cancelBefore(audit client.Object) {
 	if run, ok := r.byName[audit.GetName()]; ok && (run.uid != audit.GetUID() || run.generation < audit.GetGeneration()) {
 		run.cancel()
 	}
+}
+
+func (r *runs) idle() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.byName) == 0
 }
