@@ -1,0 +1,60 @@
+// Package checks holds the checks of an audit, one to a file, and the
+// experiments that they share. A check looks at objects that are already read,
+// asks the converter what would become of them, and returns what it observed.
+// docs/checks.md describes each one for users.
+package checks
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Check is one way of finding loss. Either function may be nil. An error means
+// "could not check", and does not void the observations returned with it.
+type Check struct {
+	Name string
+	// Object examines one object. It is called for many objects at once.
+	Object func(context.Context, *Kind, *Object) ([]Observation, error)
+	// Kind examines the CRD once all objects have been seen.
+	Kind func(context.Context, *Kind) ([]Observation, error)
+	// NeedsConverter is false for a check that can do without the webhook.
+	NeedsConverter bool
+}
+
+// All lists the checks. Where several show one cause, the finding takes the
+// words of the first, so those that know the most come first.
+var All = []*Check{
+	Baseline,
+	Applied,
+	Ownership,
+	Conversion,
+	RoundTrip,
+	Projection,
+	Validation,
+	Edit,
+	Storage,
+	Schema,
+}
+
+// Names returns the names of all checks.
+func Names() []string {
+	names := make([]string, len(All))
+	for i, check := range All {
+		names[i] = check.Name
+	}
+	return names
+}
+
+// Select returns the named checks in the order of All, or all if none is named.
+func Select(names []string) ([]*Check, error) {
+	for _, name := range names {
+		if !slices.Contains(Names(), name) {
+			return nil, fmt.Errorf("there is no check %q; the checks are %s", name, strings.Join(Names(), ", "))
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(All), func(check *Check) bool {
+		return len(names) > 0 && !slices.Contains(names, check.Name)
+	}), nil
+}

@@ -1,0 +1,155 @@
+package checks
+
+import (
+	"slices"
+
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/convaudit/convaudit/internal/audit/compare"
+)
+
+// absence is a field that managedFields lists and the object lacks.
+type absence struct {
+	path compare.Path
+	// node is nil if the version does not declare the field.
+	node *compare.Schema
+	// below is what the manager owns below the field, or nil.
+	below *fieldpath.Set
+}
+
+// absences walks what a manager owns beside the object, and returns the highest
+// fields that are missing.
+func absences(owned *fieldpath.Set, object map[string]any, root *compare.Schema) []absence {
+	w := ownedWalk{path: make(compare.Path, 0, 8)}
+	w.walk(owned, object, root)
+	return w.found
+}
+
+type ownedWalk struct {
+	path  compare.Path
+	found []absence
+}
+
+func (w *ownedWalk) walk(owned *fieldpath.Set, value any, node *compare.Schema) {
+	members, _ := value.(map[string]any)
+	items := itemIndex{list: node}
+	items.items, _ = value.([]any)
+
+	eachElement(owned, func(element fieldpath.PathElement, below *fieldpath.Set) {
+		var step compare.Step
+		var child any
+		var childNode *compare.Schema
+		var found bool
+		switch {
+		case element.FieldName == nil:
+			at := items.find(element)
+			step, childNode = compare.Step{Kind: compare.StepItem, Index: at, Other: at}, node.Items()
+			if found = at >= 0; found {
+				child = items.items[at]
+			}
+		case len(w.path) == 0 && compare.IsEnvelope(*element.FieldName):
+			return
+		default:
+			step, childNode = node.Step(*element.FieldName), node.Child(*element.FieldName)
+			child, found = members[step.Name]
+		}
+		w.path = append(w.path, step)
+		// "spec" is too high to tell anyone what is missing.
+		if below != nil && (found || len(w.path) == 1 && childNode != nil) {
+			w.walk(below, child, childNode)
+		} else if !found {
+			w.found = append(w.found, absence{slices.Clone(w.path), childNode, below})
+		}
+		w.path = w.path[:len(w.path)-1]
+	})
+}
+
+// eachElement visits what a set names directly, each with the set below it or nil.
+func eachElement(set *fieldpath.Set, visit func(fieldpath.PathElement, *fieldpath.Set)) {
+	set.Children.Iterate(func(element fieldpath.PathElement) {
+		below, _ := set.Children.Get(element)
+		visit(element, below)
+	})
+	set.Members.Iterate(func(element fieldpath.PathElement) {
+		if _, visited := set.Children.Get(element); !visited {
+			visit(element, nil)
+		}
+	})
+}
+
+// itemIndex finds list items by the names that managedFields gives them.
+type itemIndex struct {
+	list  *compare.Schema
+	items []any
+	// byHash is built for long lists only.
+	byHash map[uint64]int
+}
+
+func (x *itemIndex) find(element fieldpath.PathElement) int {
+	const short = 16
+	if element.Index != nil {
+		if *element.Index >= len(x.items) {
+			return -1
+		}
+		return *element.Index
+	}
+	// The entry may be older than the schema, so its keys count and not the schema's.
+	var wanted []any
+	identity := func(item any) []any { return []any{item} }
+	if element.Key == nil {
+		wanted = []any{(*element.Value).Unstructured()}
+	} else {
+		for _, key := range *element.Key {
+			wanted = append(wanted, key.Value.Unstructured())
+		}
+		identity = func(item any) []any {
+			keys := make([]any, len(*element.Key))
+			for i, key := range *element.Key {
+				keys[i] = compare.KeyOf(item, x.list, key.Name)
+			}
+			return keys
+		}
+	}
+	if len(x.items) > short {
+		if x.byHash == nil {
+			x.byHash = make(map[uint64]int, len(x.items))
+			for i, item := range x.items {
+				x.byHash[compare.Fingerprint(identity(item))] = i
+			}
+		}
+		if at, found := x.byHash[compare.Fingerprint(wanted)]; found {
+			return at
+		}
+		if len(x.items) > short*short {
+			return -1
+		}
+	}
+	if at := slices.IndexFunc(x.items, func(item any) bool { return slices.EqualFunc(identity(item), wanted, compare.Identical) }); at >= 0 {
+		return at
+	}
+	return slices.IndexFunc(x.items, func(item any) bool {
+		return slices.EqualFunc(identity(item), wanted, func(a, b any) bool { return compare.Equal(a, b, nil) })
+	})
+}
+
+// leaves returns the lowest fields of an absence, each pattern once.
+func (a absence) leaves() []absence {
+	if a.below == nil || a.node == nil {
+		return []absence{a}
+	}
+	var leaves []absence
+	seen := map[string]bool{}
+	eachElement(a.below, func(element fieldpath.PathElement, below *fieldpath.Set) {
+		child := absence{a.path.Item(-1), a.node.Items(), below}
+		if name := element.FieldName; name != nil {
+			child = absence{a.path.Append(a.node.Step(*name)), a.node.Child(*name), below}
+		}
+		for _, leaf := range child.leaves() {
+			if pattern := leaf.path.Pattern(); !seen[pattern] {
+				seen[pattern] = true
+				leaves = append(leaves, leaf)
+			}
+		}
+	})
+	return leaves
+}

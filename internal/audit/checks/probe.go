@@ -1,0 +1,191 @@
+package checks
+
+import (
+	"context"
+	"slices"
+
+	"github.com/convaudit/convaudit/internal/audit/compare"
+	"github.com/convaudit/convaudit/internal/audit/sample"
+	"github.com/convaudit/convaudit/internal/convert"
+	"github.com/convaudit/convaudit/internal/document"
+)
+
+// A probe is a made-up edit, sent along a route to see what comes back.
+
+// outcome is what became of a probe.
+type outcome int
+
+const (
+	// untested: no valid edit could be made that the webhook accepts.
+	untested outcome = iota
+	kept
+	// elsewhere: the edit shows, in another field or form.
+	elsewhere
+	// ignored: the edit leaves no trace.
+	ignored
+	// overridden: the edit survives only without the converter's stash.
+	overridden
+)
+
+// probeBase is an object to edit.
+type probeBase struct {
+	content document.Content
+	// stash are the keys of the annotations that conversion gave it.
+	stash []string
+	size  int
+}
+
+// edit sets a value, or removes one.
+type edit struct {
+	path   compare.Path
+	node   *compare.Schema
+	value  any
+	remove bool
+}
+
+func (e edit) apply(object document.Content) document.Content {
+	if e.remove {
+		return e.path.Remove(object)
+	}
+	return e.path.Set(object, e.value)
+}
+
+// failures returns the edits, all made in sent, that are not in what came back.
+func failures(edits []edit, sent, back document.Content, at *convert.Version) []edit {
+	missing := compare.Missing(sent, back, at.Schema)
+	return slices.DeleteFunc(slices.Clone(edits), func(e edit) bool {
+		got, _ := e.path.Get(back)
+		if e.remove {
+			return compare.Blank(got, e.node) || compare.OnlyDefaults(got, e.node)
+		}
+		wantList, isList := e.value.([]any)
+		if gotList, _ := got.([]any); isList && len(gotList) > len(wantList) {
+			return false
+		}
+		// What a list's items lose anyway does not count against an edit of the list.
+		return !slices.ContainsFunc(missing, func(d compare.Difference) bool {
+			return e.path.HasPrefix(d.Path) || d.Path.HasPrefix(e.path) && (!isList || len(d.Path) == len(e.path)+1)
+		})
+	})
+}
+
+// try makes one edit and compares what comes back with what does without it.
+func (k *Kind) try(ctx context.Context, r route, base probeBase, e edit) (outcome, error) {
+	sent := e.apply(base.content)
+	with, err := k.travel(ctx, r, sent)
+	if err != nil {
+		return untested, unlessRejected(err)
+	}
+	if len(failures([]edit{e}, sent, with.back, r.at)) == 0 {
+		return kept, nil
+	}
+	// Only an edit that the server would take can be held against the converter.
+	if len(r.at.Validate(ctx, sent)) > len(r.at.Validate(ctx, base.content)) {
+		return untested, nil
+	}
+	if len(base.stash) > 0 {
+		bare, err := k.travel(ctx, r, withoutAnnotations(sent, base.stash))
+		if unlessRejected(err) != nil {
+			return untested, err
+		}
+		if err == nil && len(failures([]edit{e}, sent, bare.back, r.at)) == 0 {
+			return overridden, nil
+		}
+	}
+	without, err := k.travel(ctx, r, base.content)
+	switch {
+	case err != nil:
+		return untested, unlessRejected(err)
+	case alike(without.back, with.back, r.at):
+		return ignored, nil
+	}
+	return elsewhere, nil
+}
+
+// tryField finds out whether a field can hold a value. A field may count only
+// in certain company, so it is ignored only if it is so in every setting.
+func (k *Kind) tryField(ctx context.Context, r route, base probeBase, node *compare.Schema) (outcome, error) {
+	result := untested
+	values := sample.Values(r.at, node)
+	for _, setting := range settings(r.at, base.content, node) {
+		object, path := sample.Reach(r.at, setting, node)
+		if current, _ := path.Get(object); !compare.Blank(current, node) && !node.Parent.Requires(node.Name()) {
+			object = path.Remove(object)
+		}
+		for _, value := range values {
+			if current, _ := path.Get(object); compare.Equal(value, current, node) {
+				// It was just made up, as a required member. Start from another.
+				object = path.Set(object, sample.Zero(node))
+			}
+			got, err := k.try(ctx, r, probeBase{content: object, stash: base.stash}, edit{path: path, node: node, value: value})
+			if err != nil || got != untested && got != ignored {
+				return got, err
+			}
+			result = max(result, got)
+		}
+		// A large number was there to show through a coarser unit.
+		values = values[:min(len(values), 2)]
+	}
+	return result, nil
+}
+
+// settings returns objects in which to try a field: the object as it is; with
+// nothing else, which unmasks a field that yields to its successor; with all of
+// the field's siblings; and with each choice of the switches around it.
+func settings(at *convert.Version, object document.Content, node *compare.Schema) []document.Content {
+	const mostSwitches = 8
+	all := []document.Content{object, sample.Skeleton(object, at.Schema)}
+	set := func(object document.Content, field *compare.Schema, value any) document.Content {
+		object, path := sample.Reach(at, object, field)
+		return path.Set(object, value)
+	}
+
+	company := object
+	for _, sibling := range node.Parent.Children() {
+		if values := sample.Values(at, sibling); sibling != node && sibling.Leaf() && len(values) > 0 && len(node.Parent.Path) > 1 {
+			company = set(company, sibling, values[0])
+		}
+	}
+	if !compare.Identical(map[string]any(company), map[string]any(object)) {
+		all = append(all, company)
+	}
+
+	var switched []document.Content
+	for child, depth := node, 0; child.Parent != nil && depth < 3; child, depth = child.Parent, depth+1 {
+		for _, sibling := range child.Parent.Children() {
+			if sibling != child && sibling.Type == "boolean" {
+				switched = append(switched, set(object, sibling, true))
+			}
+			for _, member := range sibling.Constraints().Enum {
+				if sibling != child {
+					switched = append(switched, set(object, sibling, member.Object))
+				}
+			}
+		}
+	}
+	return append(all, switched[:min(len(switched), mostSwitches)]...)
+}
+
+// screen sends a group of edits in one object, and returns those that need a
+// closer look. Nearly all edits survive, so this saves most conversions.
+func (k *Kind) screen(ctx context.Context, r route, size int, edits []edit, build func([]edit) (document.Content, []edit)) ([]edit, error) {
+	if len(edits) == 0 {
+		return nil, nil
+	}
+	sent, placed := build(edits)
+	a, err := k.travel(ctx, r, sent)
+	switch {
+	case err == nil:
+		return failures(placed, sent, a.back, r.at), nil
+	case !rejected(err):
+		return nil, err
+	case len(edits) == 1:
+		return placed, nil
+	}
+	var halves [2][]edit
+	err = inParallel([]int{0, 1}, size, func(i int) (err error) {
+		halves[i], err = k.screen(ctx, r, size, edits[i*len(edits)/2:(i+1)*len(edits)/2], build)
+		return err
+	})
+	return slices.Concat(halves[:]...), err
+}

@@ -1,0 +1,165 @@
+package checks
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/convaudit/convaudit/internal/audit/compare"
+	"github.com/convaudit/convaudit/internal/audit/sample"
+	"github.com/convaudit/convaudit/internal/document"
+)
+
+// RoundTrip writes every object back unchanged at every served version, in
+// memory, and reports what that would do to the stored object.
+var RoundTrip = &Check{Name: "roundtrip", Object: checkRoundTrip, NeedsConverter: true}
+
+func checkRoundTrip(ctx context.Context, k *Kind, o *Object) ([]Observation, error) {
+	var found []Observation
+	for _, view := range k.converted(o) {
+		diffs, err := k.damage(ctx, o, view)
+		if err != nil {
+			return found, err
+		}
+		for _, d := range diffs {
+			found = append(found, k.nextWrite(o, view, d))
+		}
+	}
+	return found, nil
+}
+
+// nextWrite observes damage that the next write at a view's version will do.
+func (k *Kind) nextWrite(o *Object, view *View, d compare.Difference) Observation {
+	writers := o.writersAt(view.Name)
+	remedy := k.converterRemedy(d, view.Version)
+	if d.Change == compare.Added {
+		remedy = fmt.Sprintf("Give %s and %s the same default here, and keep the converter from adding its own.", view.Name, k.Storage.Name)
+	}
+	return observe(d, atRisk(writers), view.Version, k.Storage).by(writers).saying(
+		fmt.Sprintf("Any write at %s, even of a label or the status, %s.", view.Name, effect(d)),
+		fmt.Sprintf("%s Until then, keep clients from writing at %s.", remedy, view.Name))
+}
+
+// damage returns what writing a view back would do to the stored object, less
+// what conversion only re-expresses or derives.
+func (k *Kind) damage(ctx context.Context, o *Object, view *View) ([]compare.Difference, error) {
+	view.assess.Do(func() { view.damage, view.damageErr = k.assess(ctx, o, view) })
+	return view.damage, view.damageErr
+}
+
+func (k *Kind) assess(ctx context.Context, o *Object, view *View) ([]compare.Difference, error) {
+	written, err := k.rewritten(ctx, view)
+	if err != nil {
+		return nil, unlessRejected(err)
+	}
+	damage, err := k.lostMetadata(ctx, o, view, written)
+	if err != nil {
+		return nil, err
+	}
+	diffs := compare.Diff(o.Stored, written, k.Storage.Schema)
+	gained := slices.ContainsFunc(diffs, func(d compare.Difference) bool { return d.Change != compare.Removed || d.MovedTo != "" })
+	j := journey{route: route{at: k.Storage, via: view.Version}, source: o.Stored, arrival: arrival{written, written}}
+	for _, group := range byPattern(diffs) {
+		switch d := group[0]; {
+		case d.MovedTo != "" && k.misplaced(d, view):
+		case d.Change == compare.Removed && (gained || len(twins(j, d.Source())) > 0):
+			// It may have gone into another field.
+			group, err = k.droppedOf(ctx, j, group)
+			for i := range group {
+				group[i].MovedTo = ""
+			}
+		case d.Change == compare.Added || d.Change == compare.Changed && compare.IsDefault(d.Before, d.From):
+			var invented bool
+			if invented, err = k.invented(ctx, view, d); !invented {
+				group = nil
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+		damage = append(damage, group...)
+	}
+	return damage, nil
+}
+
+// misplaced tells a value that lands in the wrong field from a deprecated field
+// that is folded into its successor: it has a perfectly good place of its own.
+func (k *Kind) misplaced(d compare.Difference, view *View) bool {
+	own := view.Schema.At(d.Path)
+	return own.Described() && !own.Deprecated() && !d.From.Deprecated()
+}
+
+// invented reports whether a value that a write adds comes from a default or a
+// constant, and not from the object's other fields.
+func (k *Kind) invented(ctx context.Context, view *View, d compare.Difference) (bool, error) {
+	path := d.Path.InSecond()
+	// differs reports whether storing an object gives another value. That a
+	// constant goes with the struct or item that it is set in does not count.
+	differs := func(object document.Content, withParent bool) (bool, error) {
+		stored, err := k.Store(ctx, object)
+		value, _ := path.Get(stored)
+		_, hasParent := path.Parent().Get(stored)
+		return err == nil && (hasParent || !withParent) && !compare.Equal(d.After, value, d.To), unlessRejected(err)
+	}
+	onlyDefaults := compare.OnlyDefaults(d.After, d.To)
+	return ask(k, question{fmt.Sprint("invented ", onlyDefaults), view.Version, path.Pattern()}, func() (bool, error) {
+		if injected, err := differs(view.Content, false); injected || err != nil || onlyDefaults {
+			return injected, err
+		}
+		admitted := view.Default(view.Content)
+		for _, leaf := range compare.Root(view.Content, view.Schema).Leaves() {
+			changed := []document.Content{leaf.Path.Remove(admitted)}
+			// A count of items changes with none of their values.
+			if item := itemOf(leaf.Path); len(itemOf(path)) == len(path) {
+				changed = append(changed, item.Remove(admitted))
+			}
+			for _, other := range sample.Others(view, leaf.Value, leaf.Schema) {
+				changed = append(changed, leaf.Path.Set(admitted, other))
+			}
+			for _, object := range changed {
+				if derived, err := differs(object, true); derived || err != nil {
+					return false, err
+				}
+			}
+		}
+		return true, nil
+	})
+}
+
+// itemOf returns the path of the outermost list item or map entry on a path, or
+// else the path itself.
+func itemOf(path compare.Path) compare.Path {
+	if at := slices.IndexFunc(path, func(s compare.Step) bool { return s.Kind == compare.StepItem || s.Kind == compare.StepKey }); at >= 0 {
+		return path[:at+1]
+	}
+	return path
+}
+
+// lostMetadata returns the labels and annotations that a write would drop.
+func (k *Kind) lostMetadata(ctx context.Context, o *Object, view *View, written document.Content) ([]compare.Difference, error) {
+	var lost []compare.Difference
+	for _, field := range []string{"labels", "annotations"} {
+		before, _ := o.Stored.Metadata()[field].(map[string]any)
+		after, _ := written.Metadata()[field].(map[string]any)
+		for key, value := range before {
+			if _, found := after[key]; found {
+				continue
+			}
+			path := metadata.Field(field).Key(key)
+			// A converter may drop its own annotations, so see whether it keeps a stranger's.
+			careless, err := ask(k, question{"keeps", view.Version, field}, func() (bool, error) {
+				canary := metadata.Field(field).Key(sample.Key)
+				a, err := k.travel(ctx, route{at: k.Storage, via: view.Version}, canary.Set(o.Stored, "probe"))
+				_, kept := canary.Get(a.back)
+				return err == nil && !kept, unlessRejected(err)
+			})
+			if err != nil {
+				return nil, err
+			}
+			if careless || field == "labels" {
+				lost = append(lost, compare.Difference{Change: compare.Removed, Path: path, Before: value})
+			}
+		}
+	}
+	return lost, nil
+}

@@ -1,0 +1,188 @@
+package compare
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// StepKind says how a Step descends.
+type StepKind uint8
+
+const (
+	// StepField enters a declared field.
+	StepField StepKind = iota
+	// StepKey enters a map's entry. Its name is data.
+	StepKey
+	// StepUndeclared enters a member that the schema does not spell out.
+	StepUndeclared
+	// StepItem enters a list's item.
+	StepItem
+)
+
+// Step is one step of a Path.
+type Step struct {
+	Kind StepKind
+	Name string
+	// Index is an item's position. In a Difference it is the position in the
+	// first object and Other that in the second, each -1 if there is none.
+	Index, Other int
+}
+
+// Path is a location in an object.
+type Path []Step
+
+// Append returns a new path with one more step.
+func (p Path) Append(step Step) Path { return append(slices.Clip(p), step) }
+
+// Field returns the path to a field below p.
+func (p Path) Field(name string) Path { return p.Append(Step{Kind: StepField, Name: name}) }
+
+// Key returns the path to a map entry below p.
+func (p Path) Key(name string) Path { return p.Append(Step{Kind: StepKey, Name: name}) }
+
+// Item returns the path to a list item below p.
+func (p Path) Item(index int) Path { return p.Append(Step{Kind: StepItem, Index: index, Other: index}) }
+
+// Parent returns p without its last step.
+func (p Path) Parent() Path { return p[:max(len(p)-1, 0)] }
+
+// InSecond returns a Difference's path as seen from the second object.
+func (p Path) InSecond() Path {
+	out := slices.Clone(p)
+	for i := range out {
+		out[i].Index, out[i].Other = out[i].Other, out[i].Index
+	}
+	return out
+}
+
+// HasPrefix reports whether p is prefix or lies below it.
+func (p Path) HasPrefix(prefix Path) bool {
+	return len(p) >= len(prefix) && slices.EqualFunc(p[:len(prefix)], prefix, func(a, b Step) bool {
+		return a.Name == b.Name && a.Index == b.Index
+	})
+}
+
+// Pattern writes the path without anything that could be data: "[*]" for a
+// list item and ".*" for a map key.
+func (p Path) Pattern() string {
+	const deepest = 32
+	var b strings.Builder
+	for _, step := range p[:min(len(p), deepest)] {
+		switch {
+		case step.Kind == StepItem:
+			b.WriteString("[*]")
+		case step.Kind == StepKey:
+			writeName(&b, "*")
+		case step.Kind == StepUndeclared && !fieldName.MatchString(step.Name):
+			writeName(&b, "*")
+			return b.String()
+		default:
+			writeName(&b, step.Name)
+			// The keys of these maps are data wherever they stand.
+			if step.Kind == StepUndeclared && (step.Name == "labels" || step.Name == "annotations") {
+				return b.String()
+			}
+		}
+	}
+	return b.String()
+}
+
+// String writes the path in full, with positions and map keys.
+func (p Path) String() string {
+	var b strings.Builder
+	for _, step := range p {
+		if step.Kind == StepItem {
+			index := step.Index
+			if index < 0 {
+				index = step.Other
+			}
+			b.WriteString("[" + strconv.Itoa(index) + "]")
+		} else {
+			writeName(&b, step.Name)
+		}
+	}
+	return b.String()
+}
+
+func writeName(b *strings.Builder, name string) {
+	if strings.ContainsAny(name, ".[]") {
+		b.WriteString("[" + strconv.Quote(name) + "]")
+		return
+	}
+	if b.Len() > 0 {
+		b.WriteByte('.')
+	}
+	b.WriteString(name)
+}
+
+// Covers reports whether the pattern inner is outer or lies below it. The
+// empty pattern, which stands for a whole object, covers only itself.
+func Covers(outer, inner string) bool {
+	rest, ok := strings.CutPrefix(inner, outer)
+	return ok && (rest == "" || outer != "" && (rest[0] == '.' || rest[0] == '['))
+}
+
+// Get returns the value at a path.
+func (p Path) Get(object map[string]any) (any, bool) {
+	var value any = object
+	for _, step := range p {
+		var found bool
+		if step.Kind == StepItem {
+			list, _ := value.([]any)
+			if found = step.Index >= 0 && step.Index < len(list); found {
+				value = list[step.Index]
+			}
+		} else {
+			members, _ := value.(map[string]any)
+			value, found = members[step.Name]
+		}
+		if !found {
+			return nil, false
+		}
+	}
+	return value, true
+}
+
+// Set returns a copy of object with a value at the path. It creates what is
+// missing on the way, and appends an item whose position a list does not have.
+func (p Path) Set(object map[string]any, value any) map[string]any {
+	return p.update(object, value, false).(map[string]any)
+}
+
+// Remove returns a copy of object without the value at the path.
+func (p Path) Remove(object map[string]any) map[string]any {
+	if _, found := p.Get(object); !found {
+		return object
+	}
+	return p.update(object, nil, true).(map[string]any)
+}
+
+func (p Path) update(node, value any, remove bool) any {
+	if len(p) == 0 {
+		return value
+	}
+	step, rest := p[0], p[1:]
+	if step.Kind == StepItem {
+		list, _ := node.([]any)
+		list = slices.Clone(list)
+		switch {
+		case step.Index < 0 || step.Index >= len(list):
+			return append(list, rest.update(nil, value, remove))
+		case remove && len(rest) == 0:
+			return slices.Delete(list, step.Index, step.Index+1)
+		}
+		list[step.Index] = rest.update(list[step.Index], value, remove)
+		return list
+	}
+	members, _ := node.(map[string]any)
+	out := make(map[string]any, len(members)+1)
+	maps.Copy(out, members)
+	if remove && len(rest) == 0 {
+		delete(out, step.Name)
+	} else {
+		out[step.Name] = rest.update(members[step.Name], value, remove)
+	}
+	return out
+}

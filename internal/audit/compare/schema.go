@@ -1,0 +1,233 @@
+package compare
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/utils/ptr"
+)
+
+// Schema is a node of a version's structural schema, linked for quick walks.
+// A nil *Schema stands for a field that is not declared.
+type Schema struct {
+	// Structural is the node as the API server sees it.
+	*structural.Structural
+
+	// ID numbers the nodes of one version from 0.
+	ID     int
+	Parent *Schema
+	// Path leads here from the root, through the first item of each list.
+	Path Path
+	// Pattern is Path as findings write it.
+	Pattern string
+
+	Fields map[string]*Schema
+	// Names are the keys of Fields, sorted.
+	Names []string
+	// Item describes a list's items, and Values a map's.
+	Item, Values *Schema
+
+	// Choice is true when the object says something by being there, even empty.
+	Choice bool
+
+	// other describes the keys that are kept without being declared.
+	other *Schema
+}
+
+var (
+	// freeForm describes content below x-kubernetes-preserve-unknown-fields.
+	freeForm = undescribed()
+	// objectMeta describes the metadata of an embedded resource, which the
+	// server passes through a Go type.
+	objectMeta = undescribed()
+)
+
+func undescribed() *Schema {
+	s := &Schema{Structural: &structural.Structural{}, ID: -1}
+	s.other, s.Item = s, s
+	return s
+}
+
+// Compile links a version's schema, and returns its nodes by ID. The root is
+// the first. It leaves out the root's apiVersion, kind and metadata.
+func Compile(root *structural.Structural) []*Schema {
+	var nodes []*Schema
+	var compile func(s *structural.Structural, parent *Schema, path Path) *Schema
+	compile = func(s *structural.Structural, parent *Schema, path Path) *Schema {
+		node := &Schema{Structural: s, ID: len(nodes), Parent: parent, Path: path, Pattern: path.Pattern()}
+		nodes = append(nodes, node)
+		for _, name := range slices.Sorted(maps.Keys(s.Properties)) {
+			if parent == nil && IsEnvelope(name) || s.XEmbeddedResource && name == "metadata" {
+				continue
+			}
+			if node.Fields == nil {
+				node.Fields = make(map[string]*Schema, len(s.Properties))
+			}
+			node.Names = append(node.Names, name)
+			node.Fields[name] = compile(ptr.To(s.Properties[name]), node, path.Field(name))
+		}
+		if s.Items != nil {
+			node.Item = compile(s.Items, node, path.Item(0))
+		}
+		if values := s.AdditionalProperties; values != nil && values.Structural != nil {
+			node.Values = compile(values.Structural, node, path.Key(""))
+		} else if values != nil || s.XPreserveUnknownFields {
+			node.other = freeForm
+		}
+		if node.Item == nil && s.XPreserveUnknownFields {
+			node.Item = freeForm
+		}
+		return node
+	}
+	compile(root, nil, nil)
+	for _, node := range nodes[1:] {
+		node.Choice = node.selectsByPresence()
+	}
+	return nodes
+}
+
+// IsEnvelope reports whether a top-level field belongs to every resource
+// rather than to its schema.
+func IsEnvelope(name string) bool {
+	return name == "apiVersion" || name == "kind" || name == "metadata"
+}
+
+// fieldName matches keys that read as the name of a field. Any other key that
+// the schema does not spell out may be data, and is not shown.
+var fieldName = regexp.MustCompile(`^[a-z][A-Za-z0-9_]{0,47}$`)
+
+// Child returns the schema of an object's member, or nil if the server prunes it.
+func (s *Schema) Child(name string) *Schema {
+	if s == nil {
+		return nil
+	}
+	if child := s.Fields[name]; child != nil {
+		return child
+	}
+	switch {
+	case s.XEmbeddedResource && IsEnvelope(name):
+		return objectMeta
+	case s.Values != nil:
+		return s.Values
+	}
+	return s.other
+}
+
+// Items returns the schema of a list's items.
+func (s *Schema) Items() *Schema {
+	if s == nil {
+		return nil
+	}
+	return s.Item
+}
+
+// Step returns the step to an object's member.
+func (s *Schema) Step(name string) Step {
+	switch {
+	case s != nil && s.Fields[name] != nil:
+		return Step{Kind: StepField, Name: name}
+	case s != nil && s.Values != nil:
+		return Step{Kind: StepKey, Name: name}
+	}
+	return Step{Kind: StepUndeclared, Name: name}
+}
+
+// At returns the schema at a path below s, or nil if it is not declared.
+func (s *Schema) At(path Path) *Schema {
+	for _, step := range path {
+		if step.Kind == StepItem {
+			s = s.Items()
+		} else {
+			s = s.Child(step.Name)
+		}
+	}
+	return s
+}
+
+// Nearest returns the last node on a path that the schema spells out.
+func (s *Schema) Nearest(path Path) *Schema {
+	for i := range path {
+		next := s.At(path[i : i+1])
+		if !next.Described() {
+			break
+		}
+		s = next
+	}
+	return s
+}
+
+// Described reports whether the schema spells this node out, as opposed to
+// pruning it or keeping it unseen.
+func (s *Schema) Described() bool { return s != nil && s.ID >= 0 }
+
+// FreeForm reports whether the node lies in content that the schema keeps unseen.
+func (s *Schema) FreeForm() bool { return s == freeForm }
+
+// Bare reports whether the node is an object that keeps none of its members.
+func (s *Schema) Bare() bool {
+	return s.Described() && s.Type == "object" && len(s.Properties) == 0 && s.Values == nil && s.other == nil && !s.XEmbeddedResource
+}
+
+// Leaf reports whether the schema describes nothing below the node.
+func (s *Schema) Leaf() bool {
+	return len(s.Fields) == 0 && !s.Item.Described() && s.Values == nil
+}
+
+// Children returns the nodes directly below s.
+func (s *Schema) Children() []*Schema {
+	var children []*Schema
+	for _, name := range s.Names {
+		children = append(children, s.Fields[name])
+	}
+	for _, child := range []*Schema{s.Item, s.Values} {
+		if child.Described() {
+			children = append(children, child)
+		}
+	}
+	return children
+}
+
+// Name returns the field name under which the parent holds the node.
+func (s *Schema) Name() string {
+	if len(s.Path) == 0 {
+		return ""
+	}
+	return s.Path[len(s.Path)-1].Name
+}
+
+// DefaultValue returns the node's default, or nil.
+func (s *Schema) DefaultValue() any {
+	if s == nil {
+		return nil
+	}
+	return s.Default.Object
+}
+
+// Constraints returns the node's value validations, never nil.
+func (s *Schema) Constraints() *structural.ValueValidation {
+	if s == nil || s.ValueValidation == nil {
+		return &noConstraints
+	}
+	return s.ValueValidation
+}
+
+var noConstraints structural.ValueValidation
+
+// Requires reports whether an object must have a member, as a required field
+// or as the key of the list that holds it.
+func (s *Schema) Requires(name string) bool {
+	return slices.Contains(s.Constraints().Required, name) || s.Parent != nil && slices.Contains(s.Parent.XListMapKeys, name)
+}
+
+// Unordered reports whether the node is a list whose order means nothing.
+func (s *Schema) Unordered() bool {
+	return s != nil && s.XListType != nil && *s.XListType != "atomic"
+}
+
+// Deprecated reports whether the node's description says that it is.
+func (s *Schema) Deprecated() bool {
+	return s != nil && strings.Contains(strings.ToLower(s.Description), "deprecated")
+}

@@ -1,0 +1,32 @@
+package audit
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/convaudit/convaudit/api/v1alpha1"
+	"github.com/convaudit/convaudit/internal/audit/compare"
+)
+
+// acceptedBy returns the positions of the rules that accept a finding.
+func acceptedBy(rules []v1alpha1.IgnoreRule, f v1alpha1.Finding) []int {
+	var outright, byManager []int
+	unaccepted := slices.Clone(f.Writers)
+	for i, rule := range rules {
+		switch {
+		case rule.Kind != "" && !strings.EqualFold(rule.Kind, f.Kind),
+			rule.Reason != "" && rule.Reason != f.Reason,
+			rule.Path != "" && !compare.Covers(rule.Path, f.Path):
+		case rule.Manager == "":
+			outright = append(outright, i)
+		case slices.Contains(f.Writers, rule.Manager):
+			byManager = append(byManager, i)
+			unaccepted = slices.DeleteFunc(unaccepted, func(name string) bool { return name == rule.Manager })
+		}
+	}
+	// Accepting what one writer does must not hide what another does.
+	if len(unaccepted) > 0 {
+		return outright
+	}
+	return append(outright, byManager...)
+}

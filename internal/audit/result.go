@@ -1,0 +1,86 @@
+package audit
+
+import (
+	"cmp"
+	"slices"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/convaudit/convaudit/api/v1alpha1"
+	"github.com/convaudit/convaudit/internal/audit/objectset"
+)
+
+// NewTarget returns the result for a CRD of which nothing has been audited.
+func NewTarget(crd *apiextensionsv1.CustomResourceDefinition) Target {
+	t := v1alpha1.TargetResult{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind, Resource: crd.Spec.Names.Plural}
+	for _, v := range crd.Spec.Versions {
+		if v.Served {
+			t.Versions = append(t.Versions, v.Name)
+		}
+		if v.Storage {
+			t.StorageVersion = v.Name
+		}
+	}
+	return Target{TargetResult: t}
+}
+
+func (r *run) result() Result {
+	result := Result{Target: NewTarget(r.Kind.CRD)}
+	target := &result.Target
+	target.Objects = r.objects.Load()
+	target.Skipped = r.gaps.skips(r.Checks, r.Kind.Unavailable())
+
+	var errors, warnings, infos objectset.Set
+	affected := map[v1alpha1.Severity]*objectset.Set{
+		v1alpha1.SeverityError: &errors, v1alpha1.SeverityWarning: &warnings, v1alpha1.SeverityInfo: &infos,
+	}
+	causes := r.causes.merged()
+	for _, c := range causes {
+		f := c.finding(target.TargetResult)
+		if f.Reason == v1alpha1.ReasonConversionFailed {
+			result.Unconvertible = append(result.Unconvertible, f.Versions...)
+		}
+		if r.Excuse != nil {
+			r.Excuse(&f.Finding)
+		}
+		if rules := acceptedBy(r.Ignore, f.Finding); len(rules) > 0 {
+			result.Ignored++
+			result.UsedRules = append(result.UsedRules, rules...)
+			continue
+		}
+		result.Findings = append(result.Findings, f)
+		affected[f.Severity].Merge(&c.objects)
+		target.FindingCounts = counted(target.FindingCounts, f.Finding)
+	}
+	target.AffectedObjects = v1alpha1.AffectedObjects{Error: errors.Len(), Warning: warnings.Len(), Info: infos.Len()}
+	if r.FieldMap {
+		target.Fields = fieldMap(r.fields, causes, target.TargetResult)
+	}
+	return result
+}
+
+func (c *cause) finding(target v1alpha1.TargetResult) Finding {
+	f := Finding{Finding: v1alpha1.Finding{
+		Group: target.Group, Kind: target.Kind, Severity: c.severity, Reason: c.reason,
+		Checks: c.checks, Path: c.pattern, Versions: c.versions, Writers: c.writers,
+		Message: c.words.message, Remedy: c.words.remedy,
+		ObjectCount: c.objects.Len(), Objects: c.objects.Names(),
+	}}
+	for _, e := range c.values {
+		f.Values = append(f.Values, e.Values)
+	}
+	return f
+}
+
+// counted adds a finding to sorted counts.
+func counted(counts []v1alpha1.FindingCount, f v1alpha1.Finding) []v1alpha1.FindingCount {
+	wanted := v1alpha1.FindingCount{Reason: f.Reason, Severity: f.Severity}
+	at, found := slices.BinarySearchFunc(counts, wanted, func(a, b v1alpha1.FindingCount) int {
+		return cmp.Or(b.Severity.Rank()-a.Severity.Rank(), cmp.Compare(a.Reason, b.Reason))
+	})
+	if !found {
+		counts = slices.Insert(counts, at, wanted)
+	}
+	counts[at].Count++
+	return counts
+}

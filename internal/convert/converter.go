@@ -1,0 +1,113 @@
+// Package convert replays the API server's read and write path in memory:
+// pruning, defaulting, the CRD's own conversion webhook, and validation. It
+// uses the server's code for each step, and stores nothing.
+package convert
+
+import (
+	"context"
+	"fmt"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/convaudit/convaudit/internal/document"
+)
+
+// Converter moves the objects of one CRD between its versions. It is safe for
+// concurrent use, and never changes its arguments.
+type Converter struct {
+	CRD *apiextensionsv1.CustomResourceDefinition
+	// Versions are all of the CRD's versions, served or not.
+	Versions []*Version
+	Storage  *Version
+
+	webhook *Webhook
+}
+
+// New returns the converter of a CRD. The webhook is nil for strategy None.
+func New(crd *apiextensionsv1.CustomResourceDefinition, webhook *Webhook) (*Converter, error) {
+	c := &Converter{CRD: crd, webhook: webhook}
+	for i := range crd.Spec.Versions {
+		version, err := newVersion(crd, &crd.Spec.Versions[i])
+		if err != nil {
+			return nil, fmt.Errorf("version %s of %s: %w", crd.Spec.Versions[i].Name, crd.Name, err)
+		}
+		c.Versions = append(c.Versions, version)
+		if crd.Spec.Versions[i].Storage {
+			c.Storage = version
+		}
+	}
+	if c.Storage == nil {
+		return nil, fmt.Errorf("%s has no storage version", crd.Name)
+	}
+	return c, nil
+}
+
+// Version returns the version of that name, or nil.
+func (c *Converter) Version(name string) *Version {
+	for _, v := range c.Versions {
+		if v.Name == name {
+			return v
+		}
+	}
+	return nil
+}
+
+// HasWebhook reports whether conversion is more than a change of apiVersion.
+func (c *Converter) HasWebhook() bool { return c.webhook != nil }
+
+// Unavailable returns the *UnavailableError that has ended the calls to the
+// webhook, or nil.
+func (c *Converter) Unavailable() error {
+	if c.webhook == nil {
+		return nil
+	}
+	return c.webhook.unavailable()
+}
+
+// Convert returns an object at another version, before that version prunes
+// it. Like Read, Write and Store, it fails with a *RejectedError when the
+// fault is this object's, and with an *UnavailableError when it is not.
+func (c *Converter) Convert(ctx context.Context, object document.Content, to *Version) (document.Content, error) {
+	if c.webhook != nil && object.Version() != to.Name {
+		return c.webhook.convert(ctx, object, to.APIVersion)
+	}
+	out := runtime.DeepCopyJSON(object)
+	out["apiVersion"] = to.APIVersion
+	return out, nil
+}
+
+// Read returns what a client sees of a stored object at a version.
+func (c *Converter) Read(ctx context.Context, stored document.Content, at *Version) (document.Content, error) {
+	if at == c.Storage && stored.Version() == at.Name {
+		return stored, nil
+	}
+	// Only the storage version's defaults are applied on a read.
+	out, err := c.Convert(ctx, stored, at)
+	if err != nil {
+		return nil, err
+	}
+	at.pruneInPlace(out)
+	return out, nil
+}
+
+// Write returns what a read at the storage version would show after a client
+// had written an object at a version. It does not validate.
+func (c *Converter) Write(ctx context.Context, object document.Content, at *Version) (document.Content, error) {
+	return c.Store(ctx, at.Default(at.Prune(object)))
+}
+
+// Store is the second half of Write, for an object that its own version has
+// already pruned and defaulted.
+func (c *Converter) Store(ctx context.Context, admitted document.Content) (document.Content, error) {
+	if admitted.Version() == c.Storage.Name {
+		return admitted, nil
+	}
+	out, err := c.Convert(ctx, admitted, c.Storage)
+	if err != nil {
+		return nil, err
+	}
+	c.Storage.pruneInPlace(out)
+	c.Storage.defaultInPlace(out)
+	return out, nil
+}

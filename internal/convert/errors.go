@@ -1,0 +1,21 @@
+package convert
+
+// RejectedError says that one object cannot be converted, though the webhook works.
+type RejectedError struct {
+	// Cause completes the sentence "conversion fails because ...", and holds no value.
+	Cause string
+	// Annotations is true when the converted object's annotations are at fault.
+	Annotations bool
+	// Reply is the webhook's own message. It may quote values.
+	Reply string
+}
+
+func (e *RejectedError) Error() string { return e.Cause }
+
+// UnavailableError says that the webhook gives no usable answer.
+type UnavailableError struct {
+	// Cause holds nothing that the webhook sent.
+	Cause string
+}
+
+func (e *UnavailableError) Error() string { return e.Cause }

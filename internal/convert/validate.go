@@ -1,0 +1,194 @@
+package convert
+
+import (
+	"context"
+	"math"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+
+	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/listtype"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	celconfig "k8s.io/apiserver/pkg/apis/cel"
+
+	"github.com/convaudit/convaudit/internal/audit/compare"
+	"github.com/convaudit/convaudit/internal/document"
+)
+
+// Violation is one way in which an object breaks its schema.
+type Violation struct {
+	Path compare.Path
+	// Rule completes the sentence "the field ...", and holds no value.
+	Rule string
+}
+
+// Validate returns the rules that an object breaks once it is defaulted.
+func (v *Version) Validate(ctx context.Context, object document.Content) []Violation {
+	// The server's validators report paths and values mixed in one string. So
+	// this walks the object itself and asks them about one node at a time,
+	// which also spares them the many nodes that have only a type.
+	check, defaulted := v.validator(), map[string]any(v.Default(object))
+	run := validation{validator: check, path: make(compare.Path, 0, 8)}
+	run.node(defaulted, v.Schema)
+	if v.embedded != nil {
+		run.addErrors(v.Schema, objectmeta.Validate(ctx, nil, defaulted, v.embedded, false), "is not a valid embedded resource")
+	}
+	// As on the server, rules are not evaluated on an object of the wrong shape.
+	if rules := check.rules(); rules != nil && len(run.found) == 0 {
+		run.addErrors(v.Schema, brokenRules(ctx, rules, defaulted), "breaks a CEL rule")
+	}
+	return run.found
+}
+
+// Accepts reports whether a value is valid at a node, CEL rules aside.
+func (v *Version) Accepts(value any, node *compare.Schema) bool {
+	run := validation{validator: v.validator(), path: compare.Path{{}}}
+	run.node(value, node)
+	return len(run.found) == 0
+}
+
+// brokenRules returns the errors that the object has both when it is created
+// and when it is written back unchanged. The others are about transitions.
+func brokenRules(ctx context.Context, rules *cel.Validator, object map[string]any) field.ErrorList {
+	errs, _ := rules.Validate(ctx, nil, nil, object, nil, celconfig.RuntimeCELCostBudget)
+	if len(errs) == 0 {
+		return nil
+	}
+	again, _ := rules.Validate(ctx, nil, nil, object, object, celconfig.RuntimeCELCostBudget)
+	persistent := make(map[[2]string]bool, len(again))
+	for _, err := range again {
+		persistent[[2]string{err.Field, err.Detail}] = true
+	}
+	return slices.DeleteFunc(errs, func(err *field.Error) bool { return !persistent[[2]string{err.Field, err.Detail}] })
+}
+
+type validator struct {
+	// constraints is indexed by node, and nil for those without any.
+	constraints []func() *constraints
+	rules       func() *cel.Validator
+}
+
+func newValidator(nodes []*compare.Schema) *validator {
+	v := &validator{constraints: make([]func() *constraints, len(nodes))}
+	for _, node := range nodes {
+		own := *node.Constraints()
+		own.Required = nil
+		if !reflect.ValueOf(own).IsZero() {
+			v.constraints[node.ID] = sync.OnceValue(func() *constraints { return newConstraints(node.Type, &own) })
+		}
+	}
+	v.rules = sync.OnceValue(func() *cel.Validator {
+		return cel.NewValidator(nodes[0].Structural, true, celconfig.PerCallLimit)
+	})
+	return v
+}
+
+type validation struct {
+	*validator
+	path  compare.Path
+	found []Violation
+}
+
+func (r *validation) add(path compare.Path, rule string) {
+	r.found = append(r.found, Violation{Path: slices.Clone(path), Rule: rule})
+}
+
+func (r *validation) node(value any, s *compare.Schema) {
+	if !s.Described() || value == nil && s.Nullable {
+		return
+	}
+	if !hasType(value, s) {
+		r.add(r.path, "has the wrong type")
+		return
+	}
+	if own := r.constraints[s.ID]; own != nil {
+		if rule := own().broken(value); rule != "" {
+			r.add(r.path, rule)
+		}
+	}
+	switch value := value.(type) {
+	case map[string]any:
+		for _, name := range s.Constraints().Required {
+			if _, found := value[name]; !found {
+				r.add(r.path.Field(name), "is required and missing")
+			}
+		}
+		for name, member := range value {
+			r.child(s.Step(name), member, s.Child(name))
+		}
+	case []any:
+		for i, item := range value {
+			r.child(compare.Step{Kind: compare.StepItem, Index: i}, item, s.Item)
+		}
+		if len(value) > 1 && s.Unordered() && hasDuplicates(value, s) {
+			r.add(r.path, "has items with the same key")
+		}
+	}
+}
+
+func (r *validation) child(step compare.Step, value any, s *compare.Schema) {
+	r.path = append(r.path, step)
+	r.node(value, s)
+	r.path = r.path[:len(r.path)-1]
+}
+
+func hasType(value any, s *compare.Schema) bool {
+	is := func(name string) bool { return s.Type == name || s.Type == "" && !s.XIntOrString }
+	switch value := value.(type) {
+	case map[string]any:
+		return is("object")
+	case []any:
+		return is("array")
+	case bool:
+		return is("boolean")
+	case string:
+		return is("string") || s.XIntOrString
+	case int64:
+		return is("integer") || is("number") || s.XIntOrString
+	case float64:
+		return is("number") || value == math.Trunc(value) && (is("integer") || s.XIntOrString)
+	}
+	return is("null")
+}
+
+func hasDuplicates(list []any, s *compare.Schema) bool {
+	only := &structural.Structural{AdditionalProperties: &structural.StructuralOrBool{
+		Structural: &structural.Structural{Extensions: s.Extensions},
+	}}
+	return len(listtype.ValidateListSetsAndMaps(nil, only, map[string]any{"list": list})) > 0
+}
+
+func (r *validation) addErrors(root *compare.Schema, errs field.ErrorList, rule string) {
+	for _, err := range errs {
+		r.add(declaredPrefix(root, err.Field).Path, rule)
+	}
+}
+
+// declaredPrefix follows a path as field.Path prints it, for as long as it
+// agrees with the schema. What it returns holds no map key.
+func declaredPrefix(s *compare.Schema, printed string) *compare.Schema {
+	for printed != "" {
+		next := s.Values
+		if printed[0] == '[' {
+			_, printed, _ = strings.Cut(printed, "]")
+			if s.Item != nil {
+				next = s.Item
+			}
+		} else {
+			end := strings.IndexAny(printed, ".[")
+			if end < 0 {
+				end = len(printed)
+			}
+			next, printed = s.Fields[printed[:end]], printed[end:]
+		}
+		if !next.Described() {
+			break
+		}
+		s, printed = next, strings.TrimPrefix(printed, ".")
+	}
+	return s
+}

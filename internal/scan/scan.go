@@ -1,0 +1,138 @@
+// Package scan audits a cluster. It joins the packages that read objects,
+// convert them and judge them, and is the one entry point of the operator and
+// the command line.
+package scan
+
+import (
+	"cmp"
+	"context"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/rest"
+
+	"github.com/convaudit/convaudit/api/v1alpha1"
+	"github.com/convaudit/convaudit/internal/audit"
+	"github.com/convaudit/convaudit/internal/audit/checks"
+	"github.com/convaudit/convaudit/internal/cluster"
+	"github.com/convaudit/convaudit/internal/convert"
+)
+
+// Defaults of Options.
+const (
+	DefaultConcurrency        = 8
+	DefaultWebhookConcurrency = 4
+)
+
+// Options configure a Scanner. The zero value is usable.
+type Options struct {
+	// Concurrency is the number of kinds that one scan reads at a time.
+	Concurrency int
+	// WebhookConcurrency is the number of requests in flight to one webhook.
+	WebhookConcurrency int
+	// DialServices reaches a webhook's Service at its cluster IP, as the API
+	// server does, instead of through the service proxy.
+	DialServices bool
+}
+
+// Request says what to audit.
+type Request struct {
+	// Targets selects the CRDs. None means all of them.
+	Targets []v1alpha1.Target
+	// Namespaces limits namespaced kinds. None means all of them.
+	Namespaces []string
+	// Selector limits the objects by label. Nil means all of them.
+	Selector labels.Selector
+	// Checks names the checks to run. None means all of them.
+	Checks []string
+	// Ignore accepts known findings.
+	Ignore []v1alpha1.IgnoreRule
+	// Baseline is the path of a snapshot file to compare with.
+	Baseline string
+	// ShowValues fills in each finding's Values.
+	ShowValues bool
+	// FieldMap fills in each target's Fields.
+	FieldMap bool
+	// Progress, if set, is called often, and never concurrently.
+	Progress func(Progress)
+}
+
+// Scanner audits one cluster. It is safe for concurrent use, and keeps nothing
+// that one audit learned for the next.
+type Scanner struct {
+	client      *cluster.Client
+	dialer      *convert.Dialer
+	concurrency int
+}
+
+// New returns a Scanner for the cluster that cfg names.
+func New(cfg *rest.Config, opts Options) (*Scanner, error) {
+	client, err := cluster.New(cfg)
+	if err != nil {
+		return nil, err
+	}
+	return &Scanner{
+		client:      client,
+		dialer:      &convert.Dialer{Services: client, Direct: opts.DialServices, Concurrency: cmp.Or(opts.WebhookConcurrency, DefaultWebhookConcurrency)},
+		concurrency: max(cmp.Or(opts.Concurrency, DefaultConcurrency), 1),
+	}, nil
+}
+
+// Kind names an installed CRD.
+type Kind = cluster.Kind
+
+// Kinds lists the installed CRDs.
+func (s *Scanner) Kinds(ctx context.Context) ([]Kind, error) { return s.client.Kinds(ctx) }
+
+// Scan audits the requested kinds. Whatever goes wrong with one of them,
+// cancellation included, is a Skip in the report; an error means that the
+// request is wrong or that nothing could be started.
+func (s *Scanner) Scan(ctx context.Context, req Request) (*audit.Report, error) {
+	return s.scan(ctx, req, nil)
+}
+
+// scan is Scan with a last say over each kind's audit.
+func (s *Scanner) scan(ctx context.Context, req Request, adjust func(*audit.Input)) (*audit.Report, error) {
+	j, err := s.newJob(req, req.Baseline != "")
+	if err != nil {
+		return nil, err
+	}
+	var saved *baseline
+	if req.Baseline != "" {
+		if saved, err = s.openBaseline(ctx, req.Baseline); err != nil {
+			return nil, err
+		}
+		defer saved.Close()
+		if len(req.Targets) == 0 {
+			req.Targets = saved.targets()
+		}
+	}
+	kinds, unmatched, err := s.resolve(ctx, req.Targets)
+	if err != nil {
+		return nil, err
+	}
+	results := j.each(kinds, func(kind Kind) audit.Result {
+		return j.audit(ctx, kind, func(ctx context.Context, crd *apiextensionsv1.CustomResourceDefinition, in *audit.Input) ([]v1alpha1.Skip, error) {
+			if _, err := s.installed(ctx, crd, in); err != nil {
+				return nil, err
+			}
+			if adjust != nil {
+				adjust(in)
+			}
+			if saved != nil {
+				return saved.attach(ctx, crd, in)
+			}
+			return nil, nil
+		})
+	})
+	return newReport(append(results, unmatched...), req.Ignore), nil
+}
+
+// installed prepares the audit of a CRD as it is.
+func (s *Scanner) installed(ctx context.Context, crd *apiextensionsv1.CustomResourceDefinition, in *audit.Input) ([]v1alpha1.Skip, error) {
+	converter, err := convert.New(crd, s.dialer.Webhook(ctx, crd.Spec.Conversion))
+	if err == nil {
+		in.Kind = checks.NewKind(converter)
+	}
+	return nil, err
+}

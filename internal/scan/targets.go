@@ -1,0 +1,40 @@
+package scan
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/convaudit/convaudit/api/v1alpha1"
+	"github.com/convaudit/convaudit/internal/audit"
+)
+
+// resolve returns the CRDs that targets select, and a result for each target
+// that selects none.
+func (s *Scanner) resolve(ctx context.Context, targets []v1alpha1.Target) (selected []Kind, unmatched []audit.Result, err error) {
+	installed, err := s.client.Kinds(ctx)
+	if err != nil || len(targets) == 0 {
+		return installed, nil, err
+	}
+	for i, target := range targets {
+		if slices.Index(targets, target) < i || slices.ContainsFunc(installed, func(kind Kind) bool { return selects(target, kind) }) {
+			continue
+		}
+		because := fmt.Sprintf("no CRD defines the kind %s in the group %s: install it, or correct the target", target.Kind, target.Group)
+		if target.Kind == v1alpha1.AnyKind {
+			because = fmt.Sprintf("no CRD has the group %s: install one, or correct the target", target.Group)
+		}
+		unmatched = append(unmatched, audit.Result{Target: audit.Target{TargetResult: v1alpha1.TargetResult{
+			Group: target.Group, Kind: target.Kind,
+			Skipped: []v1alpha1.Skip{{Check: v1alpha1.AllChecks, Reason: v1alpha1.SkipNotFound, Because: because}},
+		}}})
+	}
+	return slices.DeleteFunc(installed, func(kind Kind) bool {
+		return !slices.ContainsFunc(targets, func(target v1alpha1.Target) bool { return selects(target, kind) })
+	}), unmatched, nil
+}
+
+func selects(target v1alpha1.Target, kind Kind) bool {
+	return target.Group == kind.Group && (target.Kind == v1alpha1.AnyKind || strings.EqualFold(target.Kind, kind.Names.Kind))
+}
