@@ -30,3 +30,8 @@ func acceptedBy(rules []v1alpha1.IgnoreRule, f v1alpha1.Finding) []int {
 	}
 	return append(outright, byManager...)
 }
+
+// Ignores reports whether the rules accept a finding.
+func Ignores(rules []v1alpha1.IgnoreRule, f v1alpha1.Finding) bool {
+	return len(acceptedBy(rules, f)) > 0
+}
