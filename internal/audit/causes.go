@@ -35,9 +35,11 @@ type cause struct {
 	// gone is true if data is already lost, and not just at risk.
 	gone                      bool
 	checks, versions, writers []string
-	objects                   objectset.Set
-	words                     words
-	values                    []example
+	// aliases are the field's patterns in other versions.
+	aliases []string
+	objects objectset.Set
+	words   words
+	values  []example
 }
 
 // words are an observation's message and remedy, with what decides between two.
@@ -96,6 +98,9 @@ func (cs *causes) add(check *checks.Check, o *checks.Object, found []checks.Obse
 		}
 		c.note(seen.Severity, said, []string{check.Name}, seen.Versions, seen.Writers)
 		c.gone = c.gone || seen.Loss != nil
+		if seen.Alias != "" {
+			c.aliases = union(c.aliases, []string{seen.Alias})
+		}
 		if seen.Objects != nil {
 			c.objects.Merge(seen.Objects)
 		}

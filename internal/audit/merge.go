@@ -2,6 +2,7 @@ package audit
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -10,53 +11,110 @@ import (
 )
 
 // merged returns the causes with those folded together that are one fault seen
-// at different heights or by different means.
+// at different heights, under different names or by different means.
 func (cs *causes) merged() []*cause {
 	// Parents come first, so that a cause finds its host already in place.
 	all := slices.SortedFunc(maps.Values(cs.byKey), func(a, b *cause) int {
 		return cmp.Or(cmp.Compare(a.pattern, b.pattern), b.severity.Rank()-a.severity.Rank(), cmp.Compare(a.reason, b.reason))
 	})
-	byPattern := map[string][]*cause{}
-	host := func(pattern string, fits func(*cause) bool) *cause {
-		for _, above := range prefixes(pattern) {
-			if at := slices.IndexFunc(byPattern[above], fits); at >= 0 {
-				return byPattern[above][at]
-			}
-		}
-		return nil
-	}
-
-	var hosts, traps []*cause
+	m := merger{byPattern: map[string][]*cause{}, absorbed: map[*cause]bool{}}
+	var traps []*cause
 	for _, c := range all {
 		if c.objects.Len() == 0 && c.aboutValues() {
 			traps = append(traps, c)
-		} else if h := host(c.pattern, c.partOf); h != nil {
-			h.absorb(c)
+		} else if host := m.above(c.pattern, c.partOf); host != nil {
+			host.absorb(c)
 		} else {
-			hosts, byPattern[c.pattern] = append(hosts, c), append(byPattern[c.pattern], c)
+			m.keep(c)
 		}
 	}
+	m.joinRenamed()
+	m.joinIgnoredEdits()
+	m.addTraps(traps)
+	return slices.DeleteFunc(m.kept, func(c *cause) bool { return m.absorbed[c] })
+}
 
-	// What a probe or a schema foretells is no news where objects show it.
+type merger struct {
+	kept      []*cause
+	byPattern map[string][]*cause
+	absorbed  map[*cause]bool
+}
+
+func (m *merger) keep(c *cause) {
+	m.kept, m.byPattern[c.pattern] = append(m.kept, c), append(m.byPattern[c.pattern], c)
+}
+
+// above returns the highest cause at or above a pattern that fits, or nil.
+func (m *merger) above(pattern string, fits func(*cause) bool) *cause {
+	for _, prefix := range prefixes(pattern) {
+		for _, c := range m.byPattern[prefix] {
+			if !m.absorbed[c] && fits(c) {
+				return c
+			}
+		}
+	}
+	return nil
+}
+
+// joinRenamed makes one cause of a field that is harmed under two names. It
+// keeps the name under which data is already gone.
+func (m *merger) joinRenamed() {
+	for _, c := range m.kept {
+		for _, alias := range c.aliases {
+			twin := m.above(alias, func(other *cause) bool { return other != c && other.reason == c.reason && !other.harmless })
+			if m.absorbed[c] {
+				break
+			}
+			host, guest := c, twin
+			if twin != nil && (twin.pattern != alias || twin.gone && !c.gone) {
+				host, guest = twin, c
+			}
+			if guest != nil {
+				host.absorb(guest)
+				m.absorbed[guest] = true
+				host.words.message += fmt.Sprintf(" The other version calls it %s.", guest.pattern)
+			}
+			// So that a trap under either name finds its host.
+			m.byPattern[alias], m.byPattern[c.pattern] = append(m.byPattern[alias], host), append(m.byPattern[c.pattern], host)
+		}
+	}
+}
+
+// joinIgnoredEdits folds an ignored edit into the loss of the same field.
+func (m *merger) joinIgnoredEdits() {
+	for _, c := range m.kept {
+		if c.reason != v1alpha1.ReasonEditIgnored || m.absorbed[c] {
+			continue
+		}
+		if host := m.above(c.pattern, func(other *cause) bool {
+			return other.reason == v1alpha1.ReasonFieldLost && !other.harmless && other.pattern == c.pattern
+		}); host != nil {
+			host.checks, m.absorbed[c] = union(host.checks, c.checks), true
+		}
+	}
+}
+
+// addTraps adds what a probe or a schema foretells, which is no news where
+// objects already show it.
+func (m *merger) addTraps(traps []*cause) {
 	below := map[string]*cause{}
-	for _, c := range slices.Backward(hosts) {
-		for _, above := range prefixes(c.pattern) {
-			if c.aboutValues() && !c.harmless {
-				below[above] = c
+	for _, c := range slices.Backward(m.kept) {
+		for _, prefix := range prefixes(c.pattern) {
+			if c.aboutValues() && !c.harmless && !m.absorbed[c] {
+				below[prefix] = c
 			}
 		}
 	}
 	for _, c := range traps {
-		h := host(c.pattern, func(h *cause) bool {
-			return h.severity.Rank() >= c.severity.Rank() && (h.aboutValues() && !h.harmless || h.reason == c.reason)
+		host := m.above(c.pattern, func(other *cause) bool {
+			return other.severity.Rank() >= c.severity.Rank() && (other.aboutValues() && !other.harmless || other.reason == c.reason)
 		})
-		if h = cmp.Or(h, below[c.pattern]); h != nil {
-			h.checks = union(h.checks, c.checks)
+		if host = cmp.Or(host, below[c.pattern]); host != nil {
+			host.checks = union(host.checks, c.checks)
 		} else {
-			hosts, byPattern[c.pattern] = append(hosts, c), append(byPattern[c.pattern], c)
+			m.keep(c)
 		}
 	}
-	return hosts
 }
 
 // aboutValues reports whether a cause is harm to a field's value.
@@ -89,6 +147,7 @@ func (c *cause) absorb(other *cause) {
 	}
 	c.note(other.severity, said, other.checks, other.versions, other.writers)
 	c.gone = c.gone || other.gone
+	c.aliases = union(c.aliases, other.aliases)
 	c.objects.Merge(&other.objects)
 	for _, e := range other.values {
 		c.show(e)

@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -178,7 +177,7 @@ func Explain(err error) string {
 	if status, ok := errors.AsType[*apierrors.StatusError](err); ok {
 		code := int(status.ErrStatus.Code)
 		text := fmt.Sprintf("the API server answers %d %s", code, http.StatusText(code))
-		if strings.Contains(status.ErrStatus.Message, "conversion webhook") {
+		if conversionFailure(err) {
 			text += ", because conversion fails"
 		}
 		return text

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -24,13 +25,14 @@ func retry[T any](ctx context.Context, read func(context.Context) (T, error)) (T
 	// A server that has just started refuses everyone until it has loaded its
 	// roles.
 	restarted := false
-	for {
+	for first := true; ; first = false {
 		value, err := read(ctx)
 		down := utilnet.IsConnectionRefused(err) || utilnet.IsConnectionReset(err) || utilnet.IsProbableEOF(err) ||
 			utilnet.IsHTTP2ConnectionLost(err) || errors.Is(err, io.ErrUnexpectedEOF)
 		restarted = restarted || down
 		busy := apierrors.IsTooManyRequests(err) || apierrors.IsServiceUnavailable(err) ||
-			apierrors.IsServerTimeout(err) || apierrors.IsTimeout(err)
+			apierrors.IsServerTimeout(err) || apierrors.IsTimeout(err) ||
+			first && apierrors.IsInternalError(err) && !conversionFailure(err)
 		if !down && !busy && (!restarted || !apierrors.IsForbidden(err)) {
 			return value, err
 		}
@@ -45,3 +47,7 @@ func retry[T any](ctx context.Context, read func(context.Context) (T, error)) (T
 		}
 	}
 }
+
+// conversionFailure reports whether the server blames a conversion webhook. It
+// has no code or reason for that, only words.
+func conversionFailure(err error) bool { return strings.Contains(err.Error(), "conversion webhook") }

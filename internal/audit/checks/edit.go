@@ -38,8 +38,9 @@ type editor struct {
 	// version is the route's version that is not the storage version.
 	version *convert.Version
 
-	// edits has the outcome of each field, and zeros that of setting it to zero.
-	edits, zeros tally
+	// edits has the outcome of giving each field another value, zeros that of
+	// setting it to zero, and removals that of taking it out.
+	edits, zeros, removals tally
 	// displaced are the faults of the stash that edits of other fields bring out.
 	displaced displacements
 }
@@ -104,7 +105,7 @@ func (e *editor) probe(ctx context.Context, base probeBase, group []edit) error 
 	}
 	for _, passed := range group {
 		if !slices.ContainsFunc(suspects, func(s edit) bool { return s.node == passed.node }) {
-			e.edits.record(passed.node, kept)
+			e.record(passed, kept)
 		}
 	}
 	return inParallel(suspects, base.size, func(suspect edit) error {
@@ -112,9 +113,17 @@ func (e *editor) probe(ctx context.Context, base probeBase, group []edit) error 
 		if err == nil && (got == ignored || got == elsewhere) {
 			got, err = e.judge(ctx, base, suspect, got)
 		}
-		e.edits.record(suspect.node, got)
+		e.record(suspect, got)
 		return err
 	})
+}
+
+func (e *editor) record(probe edit, got outcome) {
+	if probe.remove {
+		e.removals.record(probe.node, got)
+	} else {
+		e.edits.record(probe.node, got)
+	}
 }
 
 // judge looks at an edit that fails with and without the stash. Most often the
@@ -137,8 +146,12 @@ func (e *editor) judge(ctx context.Context, base probeBase, failed edit, got out
 	case defaulted:
 		return ignored, nil
 	case compare.Blank(back, failed.node) && len(base.stash) > 0:
-		// The field is not converted at all: its value came from the stash alone.
-		return overridden, nil
+		// The field is not converted at all. Its value comes from the stash alone,
+		// unless a plain write loses it too, which the round trip reports.
+		a, err := e.k.travel(ctx, e.route, base.content)
+		if old, _ := failed.path.Get(a.back); err != nil || !compare.Blank(old, failed.node) {
+			return overridden, unlessRejected(err)
+		}
 	}
 	return elsewhere, nil
 }
@@ -166,7 +179,7 @@ func (e *editor) observations() []Observation {
 		}
 		risk(add(node, v1alpha1.ReasonEditIgnored, k.users(e.at, users),
 			fmt.Sprintf("An edit of this field at %s is undone in conversion, which restores the old value from an annotation.", at),
-			fmt.Sprintf("Make the converter restore from its annotation only what %s has no place for.", at)))
+			stashRemedy(e.at)))
 	}
 	for _, node := range e.edits.highest(e.at.Schema, ignored) {
 		add(node, v1alpha1.ReasonFieldLost, nil,
@@ -178,6 +191,12 @@ func (e *editor) observations() []Observation {
 			add(node, v1alpha1.ReasonValueChanged, nil,
 				fmt.Sprintf("An explicit zero or false written here at %s is dropped in conversion, and the default takes its place.", at),
 				pointerRemedy)
+		}
+		// The old value stays, so no data is lost, and setting a new one works.
+		if e.removals.outcomes[node] == overridden && e.edits.outcomes[node] < ignored {
+			add(node, v1alpha1.ReasonEditIgnored, nil,
+				fmt.Sprintf("This field can be changed at %s but not removed: conversion restores it from an annotation.", at),
+				stashRemedy(e.at)).Severity = v1alpha1.SeverityInfo
 		}
 	}
 	for _, d := range e.displaced.sorted() {

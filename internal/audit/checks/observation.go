@@ -13,7 +13,9 @@ type Observation struct {
 	Reason   v1alpha1.Reason
 	Severity v1alpha1.Severity
 	// Path is the exact place. Only its pattern is reported.
-	Path     compare.Path
+	Path compare.Path
+	// Alias is the pattern of the same field in the other version, if it differs.
+	Alias    string
 	Versions []string
 	Writers  []string
 	// Message and Remedy hold no value and no path.

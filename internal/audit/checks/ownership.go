@@ -66,6 +66,7 @@ const (
 	// vanished: today's CRD would have kept it, whatever it was.
 	vanished
 	wiped
+	undone
 	unstorable
 	pruned
 )
@@ -74,6 +75,8 @@ type absenceVerdict struct {
 	cause absenceCause
 	// via is the version at which a write wipes the field.
 	via *convert.Version
+	// alias is where an unstorable value does reach the storage version.
+	alias string
 	// reexpressed is true if the field is harmless and had a value.
 	reexpressed bool
 }
@@ -147,12 +150,18 @@ func (h holding) wasBlank(leaf absence) bool {
 // list item or map entry, whose presence is data whatever its value.
 func (h holding) experiment(ctx context.Context, node *compare.Schema, keyed bool) (absenceVerdict, error) {
 	base := probeBase{content: h.live, size: h.o.Size}
+	if h.o.Stored != nil {
+		base.stash = ownAnnotations(h.live, h.o.Stored)
+	}
 	own := route{at: h.at}
 	switch outcome, err := h.k.tryField(ctx, own, base, node); {
 	case err != nil || outcome == untested || outcome == elsewhere:
 		return absenceVerdict{reexpressed: outcome == elsewhere}, err
-	case outcome != kept:
-		return absenceVerdict{cause: unstorable}, nil
+	case outcome == overridden:
+		return absenceVerdict{cause: undone}, nil
+	case outcome == ignored:
+		alias, err := h.k.storedAs(ctx, h.at, h.live, node)
+		return absenceVerdict{cause: unstorable, alias: alias}, err
 	}
 	routes := h.k.detours(h.at)
 	for _, r := range routes {
@@ -209,8 +218,12 @@ func (h holding) observe(path compare.Path, leaf absence, verdict absenceVerdict
 	switch verdict.cause {
 	case pruned:
 		return o.saying(fmt.Sprintf("%s, because %s.", owned, undeclared(d, h.at)), schemaRemedy(d, h.at))
+	case undone:
+		o.Reason, o.Versions = v1alpha1.ReasonEditIgnored, append(o.Versions, h.k.Storage.Name)
+		return o.saying(fmt.Sprintf("%s: an edit of it at %s is undone in conversion, which restores the old value from an annotation.", owned, h.at.Name),
+			stashRemedy(h.at)+again)
 	case unstorable:
-		o.Versions = append(o.Versions, h.k.Storage.Name)
+		o.Alias, o.Versions = verdict.alias, append(o.Versions, h.k.Storage.Name)
 		if leaf.node.DefaultValue() != nil {
 			// It may never have been anything but the default.
 			o.Severity = v1alpha1.SeverityWarning

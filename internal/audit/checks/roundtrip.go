@@ -22,7 +22,11 @@ func checkRoundTrip(ctx context.Context, k *Kind, o *Object) ([]Observation, err
 			return found, err
 		}
 		for _, d := range diffs {
-			found = append(found, k.nextWrite(o, view, d))
+			seen := k.nextWrite(o, view, d)
+			if seen.Alias, err = k.shownAs(ctx, o, view, d); err != nil {
+				return found, err
+			}
+			found = append(found, seen)
 		}
 	}
 	return found, nil

@@ -67,3 +67,8 @@ func schemaRemedy(d compare.Difference, v *convert.Version) string {
 	}
 	return fmt.Sprintf("Declare the field in %s, or move the manifests to its successor.", v.Name) + stillStored
 }
+
+// stashRemedy says how to stop a stash from undoing edits at a version.
+func stashRemedy(v *convert.Version) string {
+	return fmt.Sprintf("Make the converter restore from its annotation only what %s has no place for.", v.Name)
+}

@@ -1,0 +1,54 @@
+package checks
+
+import (
+	"context"
+
+	"github.com/convaudit/convaudit/internal/audit/compare"
+	"github.com/convaudit/convaudit/internal/audit/sample"
+	"github.com/convaudit/convaudit/internal/convert"
+	"github.com/convaudit/convaudit/internal/document"
+)
+
+// When a renamed field is lost, one check sees it under its old name and another
+// under its new one. The direction of conversion that still works tells that
+// they are one field, and so one finding.
+
+// shownAs returns the pattern under which a view shows a stored field, or "".
+func (k *Kind) shownAs(ctx context.Context, o *Object, view *View, d compare.Difference) (string, error) {
+	if d.From == nil || d.Change == compare.Added || !k.HasWebhook() || view.Schema.At(d.Path) != nil {
+		return "", nil
+	}
+	return ask(k, question{"shown as", view.Version, d.Path.Pattern()}, func() (string, error) {
+		without, err := k.Read(ctx, d.Path.Remove(o.Stored), view.Version)
+		if err != nil {
+			return "", unlessRejected(err)
+		}
+		return onlyChange(view.Content, without, view.Version), nil
+	})
+}
+
+// storedAs returns the pattern under which a field of a version is stored, or "".
+func (k *Kind) storedAs(ctx context.Context, at *convert.Version, object document.Content, node *compare.Schema) (string, error) {
+	values := sample.Values(at, node)
+	if len(values) == 0 || k.storageDeclares(node) {
+		return "", nil
+	}
+	object, path := sample.Reach(at, object, node)
+	with, err := k.Write(ctx, path.Set(object, values[0]), at)
+	if err != nil {
+		return "", unlessRejected(err)
+	}
+	without, err := k.Write(ctx, object, at)
+	if err != nil {
+		return "", unlessRejected(err)
+	}
+	return onlyChange(with, without, k.Storage), nil
+}
+
+// onlyChange returns the pattern of the one difference between two objects, or "".
+func onlyChange(a, b document.Content, at *convert.Version) string {
+	if diffs := compare.Diff(a, b, at.Schema); len(diffs) == 1 {
+		return diffs[0].Path.Pattern()
+	}
+	return ""
+}
