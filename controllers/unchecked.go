@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/convaudit/convaudit/api/v1alpha1"
+	"github.com/convaudit/convaudit/internal/audit"
 )
 
 // keepUnchecked adds the earlier findings whose checks did not run this time.
@@ -89,7 +90,7 @@ func (r *result) keepUncheckedOf(target *v1alpha1.TargetResult, before v1alpha1.
 		if found[keyOf(f)] || !skipsAny(target.Skipped, f.Checks) {
 			continue
 		}
-		if accepts(ignore, f) {
+		if audit.Ignores(ignore, f) {
 			r.summary.Ignored++
 			continue
 		}
@@ -128,5 +129,3 @@ func skipsAny(skips []v1alpha1.Skip, checks []string) bool {
 func compareTargetNames(a, b v1alpha1.TargetResult) int {
 	return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Kind, b.Kind))
 }
-
-func accepts([]v1alpha1.IgnoreRule, v1alpha1.Finding) bool { return false }
