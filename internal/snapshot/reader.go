@@ -10,8 +10,6 @@ import (
 
 	"github.com/klauspost/compress/zip"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-
-	"github.com/convaudit/convaudit/internal/document"
 )
 
 // Reader reads a snapshot. It is safe for concurrent use.
@@ -71,11 +69,7 @@ func (r *Reader) check() error {
 		if err != nil {
 			return err
 		}
-		var n int64
-		for n <= kind.Objects && rows.lines.Scan() {
-			n++
-		}
-		err = rows.err()
+		n, err := rows.count(kind.Objects + 1)
 		rows.Close()
 		if err != nil {
 			return err
@@ -126,69 +120,5 @@ func (r *Reader) Rows(kind Kind) (*Rows, error) {
 	if err != nil {
 		return nil, r.corrupt(err)
 	}
-	lines := bufio.NewScanner(entry)
-	lines.Buffer(nil, maxLineBytes)
-	return &Rows{reader: r, name: kind.ObjectsFile, entry: entry, lines: lines}, nil
-}
-
-// Rows is a cursor over one kind's objects.
-type Rows struct {
-	reader *Reader
-	name   string
-	entry  io.Closer
-	lines  *bufio.Scanner
-	ahead  *document.Row
-}
-
-// Close releases the cursor.
-func (r *Rows) Close() { _ = r.entry.Close() }
-
-func (r *Rows) err() error {
-	err := r.lines.Err()
-	if errors.Is(err, bufio.ErrTooLong) {
-		err = fmt.Errorf("an object is larger than the limit of %d MiB", maxLineBytes>>20)
-	}
-	if err != nil {
-		return r.reader.corrupt(fmt.Errorf("%s: %w", r.name, err))
-	}
-	return nil
-}
-
-// Find returns what a live object was, or nil if the snapshot does not have it.
-// An object of the same name with another UID is another object. Calls must
-// come in the order of the keys.
-func (r *Rows) Find(live document.Row) (*document.Row, error) {
-	for r.ahead == nil || r.ahead.Key < live.Key {
-		if !r.lines.Scan() {
-			return nil, r.err()
-		}
-		row, err := parseRow(r.lines.Bytes())
-		if err != nil || r.ahead != nil && row.Key <= r.ahead.Key {
-			// The decoder's error would quote the line.
-			return nil, r.reader.corrupt(fmt.Errorf("%s has a line that is out of order, or is no object in JSON nested at most %d deep", r.name, document.MaxDepth))
-		}
-		r.ahead = row
-	}
-	if r.ahead.Key != live.Key || r.ahead.Any().Meta("uid") != live.Any().Meta("uid") {
-		return nil, nil
-	}
-	return r.ahead, nil
-}
-
-func parseRow(line []byte) (*document.Row, error) {
-	row := &document.Row{At: map[string]document.Content{}, Size: len(line)}
-	return row, document.Decode(line, func(d *document.Decoder) error {
-		return d.Fields(func(name string) error {
-			switch name {
-			case "key":
-				return d.Into(&row.Key)
-			case "versions":
-				return d.Fields(func(version string) (err error) {
-					row.At[version], _, err = d.Resource()
-					return err
-				})
-			}
-			return d.Skip()
-		})
-	})
+	return &Rows{reader: r, name: kind.ObjectsFile, entry: entry, lines: bufio.NewReaderSize(entry, 64<<10)}, nil
 }
