@@ -25,17 +25,18 @@ func (r *Rows) Close() { _ = r.entry.Close() }
 // next reads a line. A bufio.Scanner would take quadratic time over a long one.
 func (r *Rows) next() (bool, error) {
 	r.line = r.line[:0]
-	for len(r.line) <= maxLineBytes {
+	for {
 		part, err := r.lines.ReadSlice('\n')
 		r.line = append(r.line, part...)
 		switch {
+		case len(r.line) > maxLineBytes:
+			return false, r.reader.corrupt(fmt.Errorf("%s has an object larger than the limit of %d MiB", r.name, maxLineBytes>>20))
 		case err == nil || errors.Is(err, io.EOF):
 			return len(r.line) > 0, nil
 		case !errors.Is(err, bufio.ErrBufferFull):
 			return false, r.reader.corrupt(fmt.Errorf("%s: %w", r.name, err))
 		}
 	}
-	return false, r.reader.corrupt(fmt.Errorf("%s has an object larger than the limit of %d MiB", r.name, maxLineBytes>>20))
 }
 
 // count reads on to the end, where the checksum is tested, or for most lines.
