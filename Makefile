@@ -33,9 +33,10 @@ lint: ## Run golangci-lint and go vet on all code
 	go vet ./...
 	cd test/upstream && golangci-lint run --config $(CURDIR)/.golangci.yml ./... && go vet ./...
 
-test: build bin/tools/kustomize ## Run the tests (PACKAGES and TEST_FLAGS narrow them)
+# Go's test cache does not know that the binary has changed, hence -count=1.
+test: build ## Run the tests (PACKAGES and TEST_FLAGS narrow them)
 	hack/install-tools.sh helm prometheus chromium
-	$(WITH_CONTROL_PLANE) go test -timeout 30m $(TEST_FLAGS) $(PACKAGES)
+	$(WITH_CONTROL_PLANE) go test -count=1 -timeout 30m $(TEST_FLAGS) $(PACKAGES)
 
 demo: build ## Audit five faulty CRDs and a healthy one on a local control plane
 	@$(WITH_CONTROL_PLANE) go run ./test/demo

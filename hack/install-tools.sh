@@ -3,7 +3,8 @@
 # one that already is. The tools are golangci-lint, helm, prometheus and chromium.
 #
 # It prefers conda-forge, if micromamba is installed. Otherwise it builds the Go
-# tools from source and, as root, takes the rest from Debian. It never calls sudo.
+# tools from source and takes the rest from Debian. Only chromium needs root, and
+# sudo is never called.
 set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
@@ -29,6 +30,15 @@ from_debian() {
   apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "$1"
 }
 
+# unpack_from_debian takes one program out of a package that would start a service.
+unpack_from_debian() (
+  have apt-get || return
+  [[ $EUID -ne 0 ]] || apt-get update -qq || return
+  dir=$(mktemp -d)
+  trap 'rm -rf "$dir"' EXIT
+  cd "$dir" && apt-get download -qq "$1" && dpkg-deb --extract ./*.deb . && mv "usr/bin/$1" "$tools/$1"
+)
+
 install_tool() {
   case $1 in
   golangci-lint)
@@ -38,7 +48,7 @@ install_tool() {
   helm)
     from_conda_forge "$1" "kubernetes-helm=$helm_version" || from_source "helm.sh/helm/v4/cmd/helm@v$helm_version"
     ;;
-  prometheus) from_conda_forge "$1" prometheus || from_debian prometheus ;;
+  prometheus) from_conda_forge "$1" prometheus || unpack_from_debian prometheus ;;
   chromium) from_debian chromium ;;
   *) return 1 ;;
   esac

@@ -9,8 +9,8 @@ const (
 	// value changes. Any value will do; the current time is usual.
 	RequestedAtAnnotation = "convaudit.io/requested-at"
 
-	// AggregateToAuditorLabel, set to "true" on a ClusterRole, gives the
-	// operator that role's permissions.
+	// AggregateToAuditorLabel gives the operator the permissions of each
+	// ClusterRole on which it is "true".
 	AggregateToAuditorLabel = "convaudit.io/aggregate-to-auditor"
 )
 

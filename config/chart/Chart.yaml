@@ -4,4 +4,3 @@ description: Finds the data that conversion between CRD versions loses
 type: application
 version: 0.1.0
 appVersion: dev
-kubeVersion: ">=1.30.0-0"

@@ -139,7 +139,11 @@ func show(ctx context.Context, w io.Writer, env *testenv.Env, operator *deploy.O
 		lossless := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionLossless)
 		fmt.Fprintf(w, "Lossless=%s: %s\n", lossless.Status, lossless.Message)
 		for _, f := range status.Findings {
-			fmt.Fprintf(w, "  %s %s at %s, in %v\n    %s\n    Remedy: %s\n", f.Severity, f.Reason, f.Path, f.Objects, f.Message, f.Remedy)
+			fmt.Fprintf(w, "  %s %s at %s\n    %s\n", f.Severity, f.Reason, f.Path, f.Message)
+			for _, object := range f.Objects {
+				fmt.Fprintf(w, "    Object: %s\n", object)
+			}
+			fmt.Fprintf(w, "    Remedy: %s\n", f.Remedy)
 		}
 		errs = append(errs, e.Verify(status.Findings))
 	}
