@@ -4,10 +4,7 @@
 package accuracy
 
 import (
-	"bufio"
 	"encoding/json"
-	"net/http/httputil"
-	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -37,6 +34,8 @@ type kind struct {
 	// module and dir locate the CRD's manifest.
 	module, dir string
 	faults      []fault
+	// sound are writes to reshaped fields that lose nothing.
+	sound []cases.Step
 }
 
 // fault is a finding with the writes that confirm it.
@@ -49,8 +48,7 @@ func TestReleasedConverters(t *testing.T) {
 	env, err := testenv.Start(testenv.Options{})
 	must(t, err)
 	t.Cleanup(func() { must(t, env.Stop()) })
-	webhook, err := env.StartWebhook(httputil.NewSingleHostReverseProxy(startConverters(t)))
-	must(t, err)
+	conversion := startConverters(t)
 	scanner, err := scan.New(env.Config, scan.Options{})
 	must(t, err)
 
@@ -59,7 +57,7 @@ func TestReleasedConverters(t *testing.T) {
 			t.Parallel()
 			in := &cases.Installed{Case: cases.Case{Name: k.name, APIGroup: k.group, Kind: k.name}, Env: env}
 			crd := readCRD(t, k, in.Plural())
-			crd.Spec.Conversion = webhook.Conversion()
+			crd.Spec.Conversion = conversion
 			must(t, env.ApplyCRD(t.Context(), crd))
 			writeObjects(t, in)
 
@@ -79,6 +77,9 @@ func TestReleasedConverters(t *testing.T) {
 					t.Errorf("the API server does not confirm %s at %s: %v", f.finding.Reason, f.finding.Path, err)
 				}
 			}
+			if err := in.Do(t.Context(), k.sound...); err != nil {
+				t.Errorf("the API server loses what is not reported: %v", err)
+			}
 			if err := in.Verify(findings); err != nil {
 				t.Errorf("wrong findings:\n%v", err)
 			}
@@ -87,7 +88,7 @@ func TestReleasedConverters(t *testing.T) {
 }
 
 // startConverters runs the program in test/upstream until the test ends.
-func startConverters(t *testing.T) *url.URL {
+func startConverters(t *testing.T) *apiextensionsv1.CustomResourceConversion {
 	t.Helper()
 	program, err := testenv.Build(upstreamDir, "upstream")
 	must(t, err)
@@ -99,11 +100,9 @@ func startConverters(t *testing.T) *url.URL {
 	must(t, err)
 	must(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() }) // It reports the signal that ended the program.
-	line, err := bufio.NewReader(stdout).ReadString('\n')
-	must(t, err)
-	address, err := url.Parse(strings.TrimSpace(line))
-	must(t, err)
-	return address
+	webhook := &apiextensionsv1.WebhookConversion{ConversionReviewVersions: []string{"v1"}}
+	must(t, json.NewDecoder(stdout).Decode(&webhook.ClientConfig))
+	return &apiextensionsv1.CustomResourceConversion{Strategy: apiextensionsv1.WebhookConverter, Webhook: webhook}
 }
 
 // readCRD reads a manifest from the module cache, and serves all its versions.

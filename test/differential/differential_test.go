@@ -11,6 +11,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -149,18 +150,19 @@ func (tr *trial) checkScan(t *testing.T) {
 	if tr.victim != nil {
 		paths = []string{"spec" + tr.spec.pathTo(tr.victim, "v1"), "spec" + tr.spec.pathTo(tr.victim, "v2")}
 	}
-	found := false
+	var alarms []string
+	right := 0
 	for _, finding := range report.Findings {
-		switch {
-		case finding.Severity == v1alpha1.SeverityInfo:
-		case !found && slices.Contains(paths, finding.Path):
-			found = true
-		default:
-			t.Errorf("unexpected, with the fault at %q: %s", paths, cases.Describe(finding.Finding))
+		if finding.Severity == v1alpha1.SeverityInfo {
+			continue
+		}
+		alarms = append(alarms, cases.Describe(finding.Finding))
+		if slices.Contains(paths, finding.Path) {
+			right++
 		}
 	}
-	if tr.victim != nil && !found {
-		t.Errorf("no warning or error at %q", paths)
+	if want := min(len(paths), 1); len(alarms) != want || right != want {
+		t.Errorf("want %d warnings or errors at %q, got:\n%s", want, paths, strings.Join(alarms, "\n"))
 	}
 }
 

@@ -70,12 +70,14 @@ func (g *generator) child(depth int) *field {
 		limit = object
 	}
 	f := g.field(shape(g.IntN(int(limit))), depth)
-	switch {
-	case f.shape >= freeForm:
-	case g.oneIn(4):
+	if f.shape >= freeForm {
+		return f
+	}
+	switch g.IntN(4) {
+	case 0:
 		value := g.scalar(f.shape)
 		f.defaults = map[string]any{"v1": value, "v2": value}
-	case g.oneIn(4):
+	case 1:
 		f.nullable = true
 	}
 	return f

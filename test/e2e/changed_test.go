@@ -2,10 +2,14 @@ package e2e
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 	"testing"
+	"time"
 
-	. "github.com/convaudit/convaudit/test/cases" //nolint:revive,staticcheck // The tables are written in its vocabulary.
+	. "github.com/convaudit/convaudit/test/cases" //nolint:revive // The tables are written in its vocabulary.
 )
 
 func TestDefaultReplacesAnExplicitZero(t *testing.T) {
@@ -91,6 +95,47 @@ func TestConverterChangesAValue(t *testing.T) {
 			History: []Step{Apply("v1", "a", `spec: {steps: [drain, upgrade, boot]}`)},
 			Want:    []Finding{Error(changed, "spec.steps").Below()},
 			Proof:   []Step{Has("v1", "a", "spec.steps", `[boot, drain, upgrade]`)},
+		},
+		Case{
+			Name: "two fields crossed going up", Release: twins(Fields{"min": Int, "max": Int}, chain(move("spec.min", "spec.spare"), move("spec.max", "spec.min"), move("spec.spare", "spec.max")), nil),
+			History: []Step{Apply("v1", "a", `spec: {min: 1, max: 9}`)},
+			Want:    []Finding{Alarm(changed, "spec.min").Or(moved), Alarm(changed, "spec.max").Or(moved)},
+			Proof:   []Step{Has("v1", "a", "spec", `{min: 9, max: 1}`)},
+		},
+		Case{
+			Name: "an enum member without a counterpart",
+			Release: pair(Fields{"tier": Enum("basic", "premium")}, Fields{"tier": Enum("basic", "premium", "ultra")},
+				UpDown(nil, rewrite("spec.tier", func(tier string) any { return strings.Replace(tier, "ultra", "premium", 1) }))),
+			History: []Step{create("v2", "a", `spec: {tier: ultra}`), create("v2", "b", `spec: {tier: basic}`)},
+			Want:    []Finding{Warning(changed, "spec.tier").On("default/a")},
+			Proof:   []Step{Touch("old-controller", "v1", "a"), Has("v2", "a", "spec.tier", "premium")},
+		},
+		Case{
+			Name: "a time loses its fraction", Release: twins(Fields{"since": Time}, nil, rewrite("spec.since", func(text string) any { t, _ := time.Parse(time.RFC3339, text); return t.Format(time.RFC3339) })),
+			History: []Step{create("v2", "a", `spec: {since: "2026-06-01T00:00:00.25Z"}`)},
+			Want:    []Finding{Warning(changed, "spec.since")},
+			Proof:   []Step{Touch("old-controller", "v1", "a"), Has("v2", "a", "spec.since", `"2026-06-01T00:00:00Z"`)},
+		},
+		Case{
+			Name: "a version number loses its last zero", Release: twins(Fields{"version": String}, nil, rewrite("spec.version", func(text string) any {
+				if f, err := strconv.ParseFloat(text, 64); err == nil {
+					return fmt.Sprint(f)
+				}
+				return text
+			})),
+			History: []Step{create("v2", "a", `spec: {version: "1.30"}`)},
+			Want:    []Finding{Warning(changed, "spec.version")},
+			Proof:   []Step{Touch("old-controller", "v1", "a"), Has("v2", "a", "spec.version", `"1.3"`)},
+		},
+		Case{
+			Name: "the converter invents a value", Release: twins(colored, func(d Doc) {
+				if d.Get("spec.color") == nil {
+					d.Set("spec.color", "grey")
+				}
+			}, nil),
+			History: []Step{create("v2", "a", `spec: {size: 3}`)},
+			Want:    []Finding{Warning(invented, "spec.color")},
+			Proof:   []Step{Touch("old-controller", "v1", "a"), Has("v2", "a", "spec.color", "grey")},
 		},
 	)
 }

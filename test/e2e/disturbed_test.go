@@ -23,7 +23,7 @@ import (
 	"github.com/convaudit/convaudit/api/v1alpha1"
 	"github.com/convaudit/convaudit/internal/audit"
 	"github.com/convaudit/convaudit/internal/scan"
-	. "github.com/convaudit/convaudit/test/cases" //nolint:revive,staticcheck // The tables are written in its vocabulary.
+	. "github.com/convaudit/convaudit/test/cases" //nolint:revive // The tables are written in its vocabulary.
 	"github.com/convaudit/convaudit/test/testenv"
 )
 
@@ -107,10 +107,10 @@ func TestRefusedReads(t *testing.T) {
 	always := func(*http.Request) bool { return true }
 
 	tests := map[string]struct {
-		refuse       func(*http.Request) bool
-		with         *apierrors.StatusError
-		times        int64
-		wantComplete bool
+		refuse      func(*http.Request) bool
+		with        *apierrors.StatusError
+		times       int64
+		mustRecover bool
 	}{
 		"410 on a later page":    {continues, expired, 1, true},
 		"410 on a pinned list":   {pinned, expired, 1, true},
@@ -133,7 +133,7 @@ func TestRefusedReads(t *testing.T) {
 			if refused.Load() == 0 {
 				t.Fatal("no request was refused")
 			}
-			if test.wantComplete && !report.Complete {
+			if test.mustRecover && !report.Complete {
 				t.Errorf("the audit gave up: %+v", report.Targets)
 			}
 			verifyHonest(t, in, report)

@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	. "github.com/convaudit/convaudit/test/cases" //nolint:revive,staticcheck // The tables are written in its vocabulary.
+	. "github.com/convaudit/convaudit/test/cases" //nolint:revive // The tables are written in its vocabulary.
 )
 
 var (
@@ -74,6 +74,7 @@ func TestConverterForgetsAField(t *testing.T) {
 }
 
 func TestForgottenFieldVariants(t *testing.T) {
+	part := Fields{"parts": ListOf(Object(Fields{"name": String, "color": String}))}
 	type withoutColor struct {
 		Size int64 `json:"size,omitempty"`
 	}
@@ -143,6 +144,55 @@ func TestForgottenFieldVariants(t *testing.T) {
 			Want:    []Finding{Warning(lost, "spec.color").Or(ignored)},
 			Proof:   []Step{Patch("person", "v1", "a", red), Lacks("v1", "a", "spec.color")},
 		},
+		Case{
+			Name: "only the first item of a list", Release: twins(part, nil, rewrite("spec.parts", func(items []any) any { return items[:min(1, len(items))] })),
+			History: []Step{create("v2", "a", `spec: {parts: [{name: lid}, {name: box}]}`)},
+			Want:    []Finding{Warning(lost, "spec.parts").Or(changed).Below()},
+			Proof:   wiped("spec.parts.1", `{name: box}`),
+		},
+		Case{
+			Name: "a list of many becomes one value",
+			Release: pair(Fields{"zone": String}, Fields{"zones": ListOf(String)}, UpDown(
+				chain(move("spec.zone", "spec.zones"), rewrite("spec.zones", func(zone string) any { return []any{zone} })),
+				func(d Doc) {
+					if zones, _ := d.Delete("spec.zones").([]any); len(zones) > 0 {
+						d.Set("spec.zone", zones[0])
+					}
+				})),
+			History: []Step{Apply("v2", "a", `spec: {zones: [west, east]}`), Apply("v2", "b", `spec: {zones: [west]}`)},
+			Want:    []Finding{Warning(lost, "spec.zones").Or(changed).Below().On("default/a")},
+			Proof:   wiped("spec.zones.1", `east`),
+		},
+		Case{
+			Name: "renamed going down only", Release: pair(colored, sized.With(Fields{"hue": String}), UpDown(drop("spec.color"), move("spec.hue", "spec.color"))),
+			History: []Step{Apply("v2", "a", `spec: {size: 3, hue: red}`)},
+			Want:    []Finding{Warning(lost, "spec.hue")},
+			Proof:   wiped("spec.hue", "red"),
+		},
+		Case{
+			Name: "the converter drops labels", Release: twins(colored, nil, drop("metadata.labels.team")),
+			History: []Step{Apply("v2", "a", `{metadata: {labels: {team: storage, tier: gold}}, spec: {size: 3}}`)},
+			Want:    []Finding{Warning(lost, "metadata.labels").Below()},
+			Proof:   wiped("metadata.labels.team", "storage"),
+		},
+		Case{
+			Name: "removed from atomic list items", Release: single(part),
+			History: []Step{Apply("v1", "a", `spec: {parts: [{name: lid, color: red}]}`), Upgrade(single(Fields{"parts": ListOf(Object(Fields{"name": String}))}))},
+			Want:    []Finding{Error(lost, "spec.parts[*].color")},
+			Proof:   []Step{Has("v1", "a", "spec.parts", `[{name: lid}]`)},
+		},
+		Case{
+			Name: "an upgrade stores a version without the field", Release: single(colored),
+			History: []Step{Apply("v1", "a", red), Upgrade(pair(colored, sized, UpDown(drop("spec.color"), nil)))},
+			Want:    []Finding{Error(lost, "spec.color")},
+			Proof:   []Step{Lacks("v2", "a", "spec.color")},
+		},
+		Case{
+			Name: "a converter mended after the loss", Release: twins(colored, drop("spec.color"), nil),
+			History: []Step{serverApply("v1", "a", red), Apply("v1", "b", red), Upgrade(twins(colored, nil, nil))},
+			Want:    []Finding{Error(lost, "spec.color").On("default/a", "default/b")},
+			Proof:   []Step{Lacks("v1", "a", "spec.color"), Lacks("v1", "b", "spec.color")},
+		},
 	)
 }
 
@@ -201,93 +251,6 @@ func TestNewerFieldWithoutAStash(t *testing.T) {
 			Proof:   wiped("status.color", "red"),
 		},
 	)...)
-}
-
-func TestPresenceIsData(t *testing.T) {
-	dropEmpty := func(path string) func(Doc) {
-		return func(d Doc) {
-			if object, ok := d.Get(path).(map[string]any); ok && len(object) == 0 {
-				d.Delete(path)
-			}
-		}
-	}
-	dropNulls := func(d Doc) {
-		config, _ := d.Get("spec.config").(map[string]any)
-		for key, value := range config {
-			if value == nil {
-				delete(config, key)
-			}
-		}
-	}
-	volume := sized.With(Fields{"volume": Object(Fields{
-		"name": String, "emptyDir": Object(Fields{"medium": String}), "hostPath": Object(Fields{"path": String}),
-	})})
-	selector := sized.With(Fields{"selector": Object(Fields{
-		"matchLabels":      MapOf(String),
-		"matchExpressions": ListOf(Object(Fields{"key": String, "operator": String, "values": ListOf(String)})),
-	})})
-	const scratch = `spec: {size: 3, volume: {name: scratch, emptyDir: {}}}`
-	const unsetProxy = `spec: {config: {level: debug, proxy: null}}`
-	run(t,
-		Case{
-			Name: "an empty object picks an option/going up", Release: twins(volume, dropEmpty("spec.volume.emptyDir"), nil),
-			History: []Step{Apply("v1", "a", scratch)},
-			Want:    []Finding{Error(lost, "spec.volume.emptyDir")},
-			Proof:   []Step{Has("v1", "a", "spec.volume", `{name: scratch}`)},
-		},
-		Case{
-			Name: "an empty object picks an option/going down", Release: twins(volume, nil, dropEmpty("spec.volume.emptyDir")),
-			History: []Step{create("v2", "a", scratch)},
-			Want:    []Finding{Warning(lost, "spec.volume.emptyDir")},
-			Proof:   wiped("spec.volume.emptyDir", `{}`),
-		},
-		Case{
-			Name: "an empty selector matches everything", Release: twins(selector, nil, dropEmpty("spec.selector")),
-			History: []Step{serverApply("v2", "a", `spec: {size: 3, selector: {}}`)},
-			Want:    []Finding{Warning(lost, "spec.selector")},
-			Proof:   wiped("spec.selector", `{}`),
-		},
-		Case{
-			Name: "a null in free-form configuration", Release: twins(Fields{"config": FreeForm}, nil, dropNulls),
-			History: []Step{create("v2", "a", unsetProxy)},
-			Want:    []Finding{Warning(lost, "spec.config").Below()},
-			Proof:   wiped("spec.config.proxy", `null`),
-		},
-	)
-}
-
-func TestUpgradeChangesTheSchema(t *testing.T) {
-	table := forEachWriter(func(write writer) []Case {
-		return []Case{{
-			Name: "removes a field", Release: single(colored),
-			History: []Step{write("v1", "a", red), Upgrade(single(sized))},
-			Want:    []Finding{Error(lost, "spec.color").On("default/a")},
-			Proof: []Step{
-				Lacks("v1", "a", "spec.color"),
-				// The value stays in etcd until the next write.
-				Upgrade(single(colored)), Has("v1", "a", "spec.color", "red"),
-			},
-		}, {
-			Name: "respells a field", Release: single(colored),
-			History: []Step{write("v1", "a", red), Upgrade(single(sized.With(Fields{"colour": String})))},
-			Want:    []Finding{Error(lost, "spec.color")},
-			Proof:   []Step{Has("v1", "a", "spec", `{size: 3}`)},
-		}, {
-			Name: "changes a type in place", Release: single(colored),
-			History: []Step{write("v1", "a", red), Upgrade(single(sized.With(Fields{"color": Int})))},
-			Want:    []Finding{Error(invalid, "spec.color")},
-			Proof:   []Step{Refused("expected numeric", ServerApply("other", "v1", "a", `spec: {size: 4}`))},
-		}, {
-			Name: "stops preserving unknown fields", Release: single(Fields{"config": FreeForm}),
-			History: []Step{
-				write("v1", "a", `spec: {config: {level: debug, proxy: gateway}}`),
-				Upgrade(single(Fields{"config": Object(Fields{"level": String})})),
-			},
-			Want:  []Finding{Error(lost, "spec.config").Below()},
-			Proof: []Step{Has("v1", "a", "spec.config", `{level: debug}`)},
-		}}
-	})
-	run(t, table...)
 }
 
 // populate creates objects named by their number, across namespaces whose order

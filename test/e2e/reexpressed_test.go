@@ -1,14 +1,9 @@
 package e2e
 
 import (
-	"bytes"
-	"cmp"
-	"compress/gzip"
 	"encoding/base64"
 	"fmt"
-	"io"
-	"maps"
-	"net"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,151 +14,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
-	. "github.com/convaudit/convaudit/test/cases" //nolint:revive,staticcheck // The tables are written in its vocabulary.
-	"github.com/convaudit/convaudit/test/testenv"
+	. "github.com/convaudit/convaudit/test/cases" //nolint:revive // The tables are written in its vocabulary.
 )
-
-// faithful is a converter that loses nothing, with a spec to write at each version.
-type faithful struct {
-	name         string
-	v1, v2       Fields
-	convert      testenv.Converter
-	older, newer string
-	// olderReads and newerReads are their canonical forms, where those differ.
-	olderReads, newerReads string
-}
-
-// runFaithful writes each spec in each way, and has some objects written again
-// at the other version. It does so with either version as the storage version.
-func runFaithful(t *testing.T, table ...faithful) {
-	t.Helper()
-	var all []Case
-	for _, f := range table {
-		var c Case
-		for way, write := range writers {
-			older, newer := "a/"+way, "a-b/"+way
-			c.History = append(c.History, write("v1", older, "spec: "+f.older), write("v2", newer, "spec: "+f.newer))
-			if way != "created" {
-				c.History = append(c.History, Patch("controller", "v2", older, `status: {phase: Ready}`), Touch("old-controller", "v1", newer))
-			}
-			c.Proof = append(c.Proof,
-				Touch("prover", "v2", older), Has("v1", older, "spec", cmp.Or(f.olderReads, f.older)),
-				Touch("prover", "v1", newer), Has("v2", newer, "spec", cmp.Or(f.newerReads, f.newer)))
-		}
-		for _, storage := range []string{"v1", "v2"} {
-			c.Name, c.Release = f.name+"/storing "+storage, storing(storage, pair(f.v1, f.v2, f.convert))
-			all = append(all, c)
-		}
-	}
-	run(t, all...)
-}
-
-// strictly turns a panic of a converter into its refusal.
-func strictly(convert testenv.Converter) testenv.Converter {
-	return func(obj map[string]any, from, to string) (err error) {
-		defer func() {
-			if cause := recover(); cause != nil {
-				err = fmt.Errorf("cannot convert: %v", cause)
-			}
-		}()
-		return convert(obj, from, to)
-	}
-}
-
-func orPanic[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func TestReshapedFieldsAreHealthy(t *testing.T) {
-	split := func(d Doc) {
-		if address, ok := d.Delete("spec.address").(string); ok {
-			host, port, err := net.SplitHostPort(address)
-			d.Set("spec.host", orPanic(host, err))
-			d.Set("spec.port", orPanic(strconv.ParseInt(port, 10, 64)))
-		}
-	}
-	join := func(d Doc) {
-		if host, port := d.Delete("spec.host"), d.Delete("spec.port"); host != nil || port != nil {
-			d.Set("spec.address", net.JoinHostPort(host.(string), strconv.FormatInt(port.(int64), 10)))
-		}
-	}
-	address, hostAndPort := Fields{"address": String}, Fields{"host": String, "port": Int}
-	toList := rewrite("spec.env", func(env map[string]any) any {
-		items := []any{}
-		for _, name := range slices.Sorted(maps.Keys(env)) {
-			items = append(items, map[string]any{"name": name, "value": env[name]})
-		}
-		return items
-	})
-	toMap := rewrite("spec.env", func(items []any) any {
-		env := map[string]any{}
-		for _, item := range items {
-			variable := Doc(item.(map[string]any))
-			env[variable.Text("name")] = variable.Text("value")
-		}
-		return env
-	})
-	disk := Object(Fields{"device": String, "size": Int})
-	oneDisk := ListOf(disk)
-	oneDisk.MaxItems = new(int64(1))
-	swap := func(d Doc) {
-		d.Move("spec.left", "spec.spare")
-		d.Move("spec.right", "spec.left")
-		d.Move("spec.spare", "spec.right")
-	}
-	sides := Fields{"left": String, "right": String}
-
-	runFaithful(t,
-		faithful{
-			name: "renamed", v1: colored, v2: sized.With(Fields{"hue": String}), convert: Rename("spec.color", "spec.hue"),
-			older: `{size: 3, color: red}`, newer: `{size: 4, hue: blue}`,
-		},
-		faithful{
-			name:    "renamed in list items",
-			v1:      Fields{"parts": KeyedList("name", Fields{"name": String, "color": String})},
-			v2:      Fields{"parts": KeyedList("name", Fields{"name": String, "hue": String})},
-			convert: UpDown(inItems("spec.parts", move("color", "hue")), inItems("spec.parts", move("hue", "color"))),
-			older:   `{parts: [{name: lid, color: red}, {name: box, color: tan}]}`, newer: `{parts: [{name: lid, hue: blue}, {name: box}]}`,
-		},
-		faithful{
-			name: "two names swapped", v1: sides, v2: sides, convert: UpDown(swap, swap),
-			older: `{left: port, right: starboard}`, newer: `{left: west, right: east}`,
-		},
-		faithful{
-			name: "nested", v1: colored, v2: sized.With(Fields{"paint": Object(Fields{"color": String})}),
-			convert: UpDown(move("spec.color", "spec.paint.color"), chain(move("spec.paint.color", "spec.color"), drop("spec.paint"))),
-			older:   `{size: 3, color: red}`, newer: `{size: 4, paint: {color: blue}}`,
-		},
-		faithful{
-			name: "split", v1: address, v2: hostAndPort, convert: strictly(UpDown(split, join)),
-			older: `{address: "db.example.com:5432"}`, newer: `{host: cache.example.com, port: 6379}`,
-		},
-		faithful{
-			name: "merged", v1: hostAndPort, v2: address, convert: strictly(UpDown(join, split)),
-			older: `{host: cache.example.com, port: 6379}`, newer: `{address: "db.example.com:5432"}`,
-		},
-		faithful{
-			name: "a map becomes a keyed list",
-			v1:   Fields{"env": MapOf(String)}, v2: Fields{"env": KeyedList("name", Fields{"name": String, "value": String})},
-			convert: UpDown(toList, toMap),
-			older:   `{env: {TZ: UTC, LANG: C}}`, newer: `{env: [{name: LANG, value: C}, {name: TZ, value: CET}]}`,
-		},
-		faithful{
-			name: "a list of one becomes an object", v1: Fields{"disk": oneDisk}, v2: Fields{"disk": disk},
-			convert: UpDown(
-				func(d Doc) {
-					if disks, _ := d.Delete("spec.disk").([]any); len(disks) > 0 {
-						d.Set("spec.disk", disks[0])
-					}
-				},
-				rewrite("spec.disk", func(disk map[string]any) any { return []any{disk} })),
-			older: `{disk: [{device: sda, size: 20}]}`, newer: `{disk: {device: sdb, size: 40}}`,
-		},
-	)
-}
 
 func TestValuesInAnotherFormAreHealthy(t *testing.T) {
 	respell := func(spellings map[string]string) func(Doc) {
@@ -232,103 +84,58 @@ func TestValuesInAnotherFormAreHealthy(t *testing.T) {
 			older: `{tags: [web, blue, eu]}`, newer: `{tags: [zone, app]}`,
 			olderReads: `{tags: [blue, eu, web]}`, newerReads: `{tags: [app, zone]}`,
 		},
-	)
-}
-
-func TestWorkingStashesAreHealthy(t *testing.T) {
-	stashAs := func(encode, decode func(string) string) testenv.Converter {
-		const key = "example.com/color"
-		return UpDown(
-			func(d Doc) {
-				if saved := d.TakeAnnotation(key); saved != "" {
-					d.Set("spec.color", decode(saved))
-				}
-			},
-			func(d Doc) {
-				if color, ok := d.Delete("spec.color").(string); ok {
-					d.Annotate(key, encode(color))
-				}
-			})
-	}
-	pack := func(text string) string {
-		var packed bytes.Buffer
-		w := gzip.NewWriter(&packed)
-		orPanic(io.WriteString(w, text))
-		orPanic(0, w.Close())
-		return base64.StdEncoding.EncodeToString(packed.Bytes())
-	}
-	unpack := func(text string) string {
-		r := orPanic(gzip.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(text))))
-		return string(orPanic(io.ReadAll(r)))
-	}
-	newerColor := func(name string, convert testenv.Converter) faithful {
-		return faithful{name: name, v1: sized, v2: colored, convert: strictly(convert), older: `{size: 3}`, newer: `{size: 4, color: red}`}
-	}
-	port := Fields{"name": String, "number": Int}
-	restoreByName := func(d Doc) {
-		for _, saved := range d.Unstash().Items("spec.ports") {
-			for _, item := range d.Items("spec.ports") {
-				if item["name"] == saved["name"] {
-					item.Copy(saved, "protocol")
-				}
-			}
-		}
-	}
-	runFaithful(t,
-		newerColor("the whole object as JSON", UpDown(restore("spec.color"), chain(Doc.Stash, drop("spec.color")))),
-		newerColor("one field as text", stashAs(strings.Clone, strings.Clone)),
-		newerColor("compressed", stashAs(pack, unpack)),
 		faithful{
-			name: "of a field that only the older version has", v1: colored, v2: sized,
-			convert: UpDown(chain(Doc.Stash, drop("spec.color")), restore("spec.color")),
-			older:   `{size: 3, color: red}`, newer: `{size: 4}`,
+			name: "a unit changed in place", v1: Fields{"timeout": Int}, v2: Fields{"timeout": String},
+			convert: strictly(UpDown(
+				rewrite("spec.timeout", func(n int64) any { return (time.Duration(n) * time.Second).String() }),
+				rewrite("spec.timeout", func(text string) any { return int64(orPanic(time.ParseDuration(text)).Seconds()) }))),
+			older: `{timeout: 300}`, newer: `{timeout: 1m30s}`,
 		},
 		faithful{
-			name: "restored by key", v1: Fields{"ports": KeyedList("name", port)}, v2: Fields{"ports": KeyedList("name", port.With(Fields{"protocol": String}))},
-			convert: UpDown(restoreByName, chain(Doc.Stash, inItems("spec.ports", drop("protocol")))),
-			older:   `{ports: [{name: web, number: 80}]}`,
-			newer:   `{ports: [{name: dns, number: 53, protocol: UDP}, {name: web, number: 80, protocol: TCP}]}`,
+			name: "a fraction as a percentage", v1: Fields{"share": Number}, v2: Fields{"share": Int},
+			convert: UpDown(
+				rewrite("spec.share", func(f float64) any { return int64(math.Round(f * 100)) }),
+				rewrite("spec.share", func(n int64) any { return float64(n) / 100 })),
+			older: `{share: 0.25}`, newer: `{share: 40}`,
 		},
-	)
-}
-
-func TestRedundantFieldsAreHealthy(t *testing.T) {
-	fold := func(d Doc) {
-		if deprecated := d.Delete("spec.serviceAccount"); deprecated != nil && d.Get("spec.serviceAccountName") == nil {
-			d.Set("spec.serviceAccountName", deprecated)
-		}
-	}
-	successor := Fields{"serviceAccountName": String}
-	members := Fields{"members": ListOf(String)}
-	count := func(d Doc) {
-		if list, ok := d.Get("spec.members").([]any); ok {
-			d.Set("spec.count", len(list))
-		}
-	}
-	history := func(older, newer string) []Step {
-		return []Step{
-			Apply("v1", "a", older), serverApply("v1", "b", older), create("v1", "c", older),
-			Apply("v2", "d", newer), Touch("old-controller", "v1", "d"),
-		}
-	}
-	run(t,
-		Case{
-			Name:    "a deprecated field folded into its successor",
-			Release: pair(successor.With(Fields{"serviceAccount": String}), successor, UpDown(fold, nil)),
-			History: history(`spec: {serviceAccount: builder}`, `spec: {serviceAccountName: deployer}`),
-			Proof:   []Step{Has("v1", "a", "spec", `{serviceAccountName: builder}`)},
+		faithful{
+			name: "a number as a string", v1: Fields{"port": String}, v2: Fields{"port": Int},
+			convert: strictly(UpDown(
+				rewrite("spec.port", func(text string) any { return orPanic(strconv.ParseInt(text, 10, 64)) }),
+				rewrite("spec.port", func(n int64) any { return fmt.Sprint(n) }))),
+			older: `{port: "8080"}`, newer: `{port: 443}`,
 		},
-		Case{
-			Name:    "a field of the older version derived from others",
-			Release: pair(members.With(Fields{"count": Int}), members, UpDown(drop("spec.count"), count)),
-			History: history(`spec: {members: [a, b], count: 2}`, `spec: {members: [a, b, c]}`),
-			Proof:   []Step{Has("v1", "a", "spec.count", "2"), Has("v1", "d", "spec.count", "3")},
+		faithful{
+			name: "a list as comma-separated text", v1: Fields{"zones": String}, v2: Fields{"zones": ListOf(String)},
+			convert: UpDown(
+				rewrite("spec.zones", func(text string) any { return strings.Split(text, ",") }),
+				rewrite("spec.zones", func(zones []any) any { return strings.ReplaceAll(strings.Trim(fmt.Sprint(zones), "[]"), " ", ",") })),
+			older: `{zones: "b,a"}`, newer: `{zones: [d, c]}`,
 		},
-		Case{
-			Name:    "a field of the storage version derived from others",
-			Release: pair(members, members.With(Fields{"count": Int}), UpDown(count, drop("spec.count"))),
-			History: history(`spec: {members: [a, b]}`, `spec: {members: [a, b, c], count: 3}`),
-			Proof:   []Step{Has("v2", "a", "spec.count", "2"), Has("v2", "d", "spec.count", "3")},
+		faithful{
+			name: "text as base64", v1: Fields{"script": String}, v2: Fields{"script": String},
+			convert: strictly(UpDown(
+				rewrite("spec.script", func(text string) any { return base64.StdEncoding.EncodeToString([]byte(text)) }),
+				rewrite("spec.script", func(text string) any { return string(orPanic(base64.StdEncoding.DecodeString(text))) }))),
+			older: `{script: reboot}`, newer: `{script: aGFsdA==}`,
+		},
+		faithful{
+			name: "a boolean inverted/false on one side", v1: Fields{"disabled": Bool}, v2: Fields{"enabled": Bool.Defaulting(true)},
+			convert: UpDown(
+				func(d Doc) { d.Set("spec.enabled", d.Delete("spec.disabled") != true) },
+				func(d Doc) {
+					if d.Delete("spec.enabled") == false {
+						d.Set("spec.disabled", true)
+					}
+				}),
+			older: `{disabled: false}`, olderReads: `{}`, newer: `{enabled: false}`,
+		},
+		faithful{
+			name: "a boolean becomes an enum", v1: Fields{"tls": Bool}, v2: Fields{"tls": Enum("On", "Off")},
+			convert: UpDown(
+				rewrite("spec.tls", func(on bool) any { return map[bool]string{true: "On", false: "Off"}[on] }),
+				rewrite("spec.tls", func(mode string) any { return mode == "On" })),
+			older: `{tls: false}`, newer: `{tls: "Off"}`,
 		},
 	)
 }

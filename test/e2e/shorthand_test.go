@@ -2,7 +2,7 @@ package e2e
 
 import (
 	"github.com/convaudit/convaudit/api/v1alpha1"
-	. "github.com/convaudit/convaudit/test/cases" //nolint:revive,staticcheck // The tables are written in its vocabulary.
+	. "github.com/convaudit/convaudit/test/cases" //nolint:revive // The tables are written in its vocabulary.
 	"github.com/convaudit/convaudit/test/testenv"
 )
 

@@ -7,7 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	. "github.com/convaudit/convaudit/test/cases" //nolint:revive,staticcheck // The tables are written in its vocabulary.
+	. "github.com/convaudit/convaudit/test/cases" //nolint:revive // The tables are written in its vocabulary.
 )
 
 // markMigrated tells the API server that only v2 is left in storage.

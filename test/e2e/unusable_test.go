@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/convaudit/convaudit/internal/scan"
-	. "github.com/convaudit/convaudit/test/cases" //nolint:revive,staticcheck // The tables are written in its vocabulary.
+	. "github.com/convaudit/convaudit/test/cases" //nolint:revive // The tables are written in its vocabulary.
 )
 
 func TestConvertedObjectBreaksItsSchema(t *testing.T) {
@@ -62,18 +62,20 @@ func TestOneObjectFailsToConvert(t *testing.T) {
 			return UpDown(nil, drop("spec.color"))(obj, from, to)
 		}),
 		History: []Step{create("v2", "m", `spec: {notes: fragile}`)},
+		Want:    []Finding{Error(failed, "").On("default/m")},
 		Proof:   []Step{Refused("v1 cannot express this", List("v1")), Refused("v1 cannot express this", Lacks("v1", "m", "spec"))},
 	}, {
 		Name:    "stash too large",
 		Release: pair(colored, noted, UpDown(restore("spec.notes"), chain(Doc.Stash, drop("spec.notes"), drop("spec.color")))),
 		History: []Step{create("v2", "m", `spec: {notes: `+strings.Repeat("x", 300<<10)+`}`)},
+		Want:    []Finding{Error(failed, "metadata.annotations").On("default/m")},
 		Proof:   []Step{Refused("Too long", List("v1")), Refused("Too long", Lacks("v1", "m", "spec"))},
 	}}
 	for _, c := range table {
 		t.Run(c.Name, func(t *testing.T) {
 			t.Parallel()
 			c.History = append(c.History, create("v2", "a", red), create("v2", "z", red))
-			c.Want = []Finding{Error(failed, "").On("default/m"), Warning(lost, "spec.color").On("default/a", "default/z")}
+			c.Want = append(c.Want, Warning(lost, "spec.color").On("default/a", "default/z"))
 			in := install(t, env, c)
 			report := scanCases(t, env.Config, scan.Options{}, in)
 			verifyFindings(t, in, report)

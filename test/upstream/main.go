@@ -2,17 +2,19 @@
 // its AWS provider, for the accuracy test. It is a module of its own because
 // they need an older controller-runtime than convaudit does.
 //
-// It prints the loopback URL on which it speaks plain HTTP, and runs until its
-// standard input closes.
+// It prints its loopback URL and certificate as the clientConfig of a CRD, and
+// runs until its standard input closes.
 package main
 
 import (
-	"fmt"
+	"encoding/json"
+	"encoding/pem"
 	"io"
 	"log"
 	"net/http/httptest"
 	"os"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	awsv1beta1 "sigs.k8s.io/cluster-api-provider-aws/v2/api/v1beta1"
@@ -37,9 +39,14 @@ func main() {
 	corev1beta1.SetAPIVersionGetter(latestAPIVersion)
 	controlplanev1beta1.SetAPIVersionGetter(latestAPIVersion)
 
-	server := httptest.NewServer(conversion.NewWebhookHandler(scheme, conversion.NewRegistry()))
-	defer server.Close()
-	fmt.Println(server.URL)
+	server := httptest.NewTLSServer(conversion.NewWebhookHandler(scheme, conversion.NewRegistry()))
+	config := apiextensionsv1.WebhookClientConfig{
+		URL:      &server.URL,
+		CABundle: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}),
+	}
+	if err := json.NewEncoder(os.Stdout).Encode(config); err != nil {
+		log.Fatal(err)
+	}
 	_, _ = io.Copy(io.Discard, os.Stdin) // An error ends the wait as well.
 }
 

@@ -7,8 +7,8 @@ v1beta1:
       pods: {cidrBlocks: [192.168.0.0/16]}
       services: {cidrBlocks: [10.128.0.0/12]}
     controlPlaneEndpoint: {host: api.prod.example.com, port: 6443}
-    controlPlaneRef: {apiVersion: controlplane.cluster.x-k8s.io/v1beta2, kind: KubeadmControlPlane, name: prod, namespace: default}
-    infrastructureRef: {apiVersion: infrastructure.cluster.x-k8s.io/v1beta2, kind: AWSCluster, name: prod}
+    controlPlaneRef: {apiVersion: controlplane.cluster.x-k8s.io/v1beta1, kind: KubeadmControlPlane, name: prod, namespace: default}
+    infrastructureRef: {apiVersion: infrastructure.cluster.x-k8s.io/v1beta1, kind: AWSCluster, name: prod}
     topology:
       class: quick-start
       version: v1.33.4

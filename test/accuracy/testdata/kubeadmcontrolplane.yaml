@@ -7,9 +7,10 @@ v1beta1:
     remediationStrategy: {maxRetry: 5, retryPeriod: 2m, minHealthyPeriod: 2h}
     machineTemplate:
       nodeDrainTimeout: 5m
-      infrastructureRef: {apiVersion: infrastructure.cluster.x-k8s.io/v1beta2, kind: AWSMachineTemplate, name: prod-control-plane}
+      infrastructureRef: {apiVersion: infrastructure.cluster.x-k8s.io/v1beta1, kind: AWSMachineTemplate, name: prod-control-plane}
     kubeadmConfigSpec:
       clusterConfiguration:
+        clusterName: prod
         imageRepository: images.example.com/kubernetes
         apiServer:
           certSANs: [api.prod.example.com, localhost]

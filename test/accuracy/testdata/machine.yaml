@@ -8,8 +8,8 @@ v1beta1:
     nodeDeletionTimeout: 10s
     bootstrap:
       dataSecretName: prod-general-x7k2p
-      configRef: {apiVersion: bootstrap.cluster.x-k8s.io/v1beta2, kind: KubeadmConfig, name: prod-general-x7k2p, namespace: default}
-    infrastructureRef: {apiVersion: infrastructure.cluster.x-k8s.io/v1beta2, kind: AWSMachine, name: prod-general-x7k2p}
+      configRef: {apiVersion: bootstrap.cluster.x-k8s.io/v1beta1, kind: KubeadmConfig, name: prod-general-x7k2p, namespace: default}
+    infrastructureRef: {apiVersion: infrastructure.cluster.x-k8s.io/v1beta1, kind: AWSMachine, name: prod-general-x7k2p}
   status:
     phase: Running
     observedGeneration: 1

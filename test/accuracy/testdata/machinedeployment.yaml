@@ -4,6 +4,7 @@ v1beta1:
     replicas: 4
     minReadySeconds: 10
     progressDeadlineSeconds: 900
+    revisionHistoryLimit: 3
     selector: {matchLabels: {pool: general}}
     strategy:
       type: RollingUpdate
@@ -16,8 +17,8 @@ v1beta1:
         version: v1.33.4
         nodeDrainTimeout: 10m
         bootstrap:
-          configRef: {apiVersion: bootstrap.cluster.x-k8s.io/v1beta2, kind: KubeadmConfigTemplate, name: prod-general}
-        infrastructureRef: {apiVersion: infrastructure.cluster.x-k8s.io/v1beta2, kind: AWSMachineTemplate, name: prod-general}
+          configRef: {apiVersion: bootstrap.cluster.x-k8s.io/v1beta1, kind: KubeadmConfigTemplate, name: prod-general}
+        infrastructureRef: {apiVersion: infrastructure.cluster.x-k8s.io/v1beta1, kind: AWSMachineTemplate, name: prod-general}
   status:
     phase: ScalingUp
     observedGeneration: 1
