@@ -55,18 +55,20 @@ func (r *Reader) resource(version, namespace string) dynamic.ResourceInterface {
 // pages of each version at a time. One object can fail every list at a version;
 // from there on the rows lack that version, and Each fails only if none is left.
 func (r *Reader) Each(ctx context.Context, visit func(document.Row) error) error {
-	namespaces := []string{metav1.NamespaceAll}
-	if r.crd.Spec.Scope == apiextensionsv1.NamespaceScoped && len(r.scope.Namespaces) > 0 {
-		namespaces = slices.Compact(slices.SortedFunc(slices.Values(r.scope.Namespaces), func(a, b string) int {
-			return cmp.Compare(a+"/", b+"/")
-		}))
-	}
-	for _, namespace := range namespaces {
+	for _, namespace := range r.namespaces() {
 		if err := r.eachIn(ctx, namespace, visit); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// namespaces returns what to list, in the order of the objects' keys.
+func (r *Reader) namespaces() []string {
+	if r.crd.Spec.Scope != apiextensionsv1.NamespaceScoped || len(r.scope.Namespaces) == 0 {
+		return []string{metav1.NamespaceAll}
+	}
+	return slices.Compact(slices.SortedFunc(slices.Values(r.scope.Namespaces), func(a, b string) int { return cmp.Compare(a+"/", b+"/") }))
 }
 
 func (r *Reader) eachIn(ctx context.Context, namespace string, visit func(document.Row) error) error {
@@ -157,6 +159,13 @@ func (r *Reader) fail(version string, err error) error {
 		return nil
 	}
 	return fmt.Errorf("listing %s at %s: %w", r.crd.Name, version, err)
+}
+
+// CaughtUp reports whether the list at a version failed only because the
+// server's cache was behind, and works by now.
+func (r *Reader) CaughtUp(ctx context.Context, version string) bool {
+	return cacheBehind(r.Unlisted[version]) &&
+		newPager(r.resource(version, r.namespaces()[0]), r.scope.Selector, r.resourceVersion).next(ctx).err == nil
 }
 
 // Get reads one object now. Unlike a list, this always asks the webhook.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/util/wait"
 )
@@ -31,9 +32,9 @@ func retry[T any](ctx context.Context, read func(context.Context) (T, error)) (T
 			utilnet.IsHTTP2ConnectionLost(err) || errors.Is(err, io.ErrUnexpectedEOF)
 		restarted = restarted || down
 		busy := apierrors.IsTooManyRequests(err) || apierrors.IsServiceUnavailable(err) ||
-			apierrors.IsServerTimeout(err) || apierrors.IsTimeout(err) ||
-			first && apierrors.IsInternalError(err) && !conversionFailure(err)
-		if !down && !busy && (!restarted || !apierrors.IsForbidden(err)) {
+			apierrors.IsServerTimeout(err) || apierrors.IsTimeout(err) || first && apierrors.IsInternalError(err)
+		transient := down || busy || restarted && apierrors.IsForbidden(err)
+		if !transient || conversionFailure(err) || cacheBehind(err) {
 			return value, err
 		}
 		pause := backoff.Step()
@@ -51,3 +52,9 @@ func retry[T any](ctx context.Context, read func(context.Context) (T, error)) (T
 // conversionFailure reports whether the server blames a conversion webhook. It
 // has no code or reason for that, only words.
 func conversionFailure(err error) bool { return strings.Contains(err.Error(), "conversion webhook") }
+
+// cacheBehind reports whether the server has waited in vain for a version's
+// cache. One object that fails to convert stops it for good.
+func cacheBehind(err error) bool {
+	return apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge)
+}

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	. "github.com/convaudit/convaudit/test/cases" //nolint:revive,staticcheck // The tables are written in its vocabulary.
+	. "github.com/convaudit/convaudit/test/cases" //nolint:revive // The tables are written in its vocabulary.
 )
 
 // The cases here sit on either side of a line that a check has to draw.

@@ -110,8 +110,11 @@ func (h holding) explain(ctx context.Context, a absence) ([]Observation, error) 
 }
 
 func (h holding) judge(ctx context.Context, leaf absence) (absenceVerdict, error) {
-	// Go clients write this as null, which the server then drops.
-	if leaf.path[len(leaf.path)-1].Name == "creationTimestamp" {
+	// Go clients write the first as null. The server drops that, and any other
+	// blank in the metadata of an embedded resource.
+	last := len(leaf.path) - 1
+	if leaf.path[last].Name == "creationTimestamp" ||
+		last > 1 && leaf.path[last-1].Name == "metadata" && leaf.node != nil && h.at.Schema.At(leaf.path[:last-1]).XEmbeddedResource {
 		return absenceVerdict{}, nil
 	}
 	if leaf.node == nil {

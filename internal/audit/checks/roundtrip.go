@@ -28,6 +28,34 @@ func checkRoundTrip(ctx context.Context, k *Kind, o *Object) ([]Observation, err
 			}
 			found = append(found, seen)
 		}
+		stashed, err := k.stashDamage(ctx, o, view)
+		if found = append(found, stashed...); err != nil {
+			return found, err
+		}
+	}
+	return found, nil
+}
+
+// stashDamage reports what a write would do to the values that are stored in
+// annotations alone. Only the versions that show them can tell.
+func (k *Kind) stashDamage(ctx context.Context, o *Object, writer *View) ([]Observation, error) {
+	written, err := k.rewritten(ctx, writer)
+	if err != nil || len(ownAnnotations(o.Stored, written)) == 0 {
+		return nil, unlessRejected(err)
+	}
+	var found []Observation
+	for _, reader := range k.converted(o) {
+		after, err := k.Read(ctx, o.Stored.WithMeta("annotations", written.Metadata()["annotations"]), reader.Version)
+		if unlessRejected(err) != nil {
+			return found, err
+		}
+		for _, d := range compare.Diff(reader.Content, after, reader.Schema) {
+			if err == nil && d.Change != compare.Added {
+				seen := k.nextWrite(o, writer, d)
+				seen.Versions = append(seen.Versions, reader.Name)
+				found = append(found, seen)
+			}
+		}
 	}
 	return found, nil
 }
