@@ -27,8 +27,12 @@ var formats = []struct {
 	name  string
 	write func(io.Writer, *audit.Report, Options) error
 }{
+	{Text, writeText},
 	{JSON, writeJSON},
 	{YAML, writeYAML},
+	{JUnit, writeJUnit},
+	{Markdown, writeMarkdown},
+	{HTML, writeHTML},
 }
 
 // Formats returns the names of the formats.

@@ -1,0 +1,112 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/fatih/color"
+	"github.com/mitchellh/go-wordwrap"
+
+	"github.com/convaudit/convaudit/api/v1alpha1"
+	"github.com/convaudit/convaudit/internal/audit"
+)
+
+// minWrapWidth is the narrowest column of prose that is worth wrapping.
+const minWrapWidth = 30
+
+var (
+	severityColors = map[v1alpha1.Severity]color.Attribute{
+		v1alpha1.SeverityError:   color.FgRed,
+		v1alpha1.SeverityWarning: color.FgYellow,
+		v1alpha1.SeverityInfo:    color.FgCyan,
+	}
+	verdictColors = map[verdict]color.Attribute{
+		verdictClean:      color.FgGreen,
+		verdictFindings:   color.FgRed,
+		verdictIncomplete: color.FgYellow,
+	}
+)
+
+// textPage collects the text format.
+type textPage struct {
+	strings.Builder
+	opts Options
+}
+
+func writeText(w io.Writer, r *audit.Report, opts Options) error {
+	v := newView(r, opts)
+	p := &textPage{opts: opts}
+	for _, k := range v.Kinds {
+		if len(k.Findings) > 0 {
+			p.kind(k)
+		}
+	}
+	if passed := v.Passed(); len(passed) > 0 {
+		p.line(p.paint("No findings", color.Bold))
+		p.prose("  ", someKinds(passed))
+		p.line("")
+	}
+	if len(v.Gaps) > 0 {
+		p.line(p.paint("Not checked", color.Bold, color.FgYellow))
+		for _, g := range v.Gaps {
+			// Every kind is named: the reader has to know what is still unknown.
+			p.prose("  ", strings.Join(g.Kinds, ", ")+" ("+g.Checks+")")
+			p.prose("    ", g.Because)
+		}
+		p.line("")
+	}
+	if len(v.Notes) > 0 {
+		p.line(p.paint("Notes", color.Bold))
+		for _, note := range v.Notes {
+			p.prose("  - ", note)
+		}
+		p.line("")
+	}
+	p.line(p.paint(string(v.Verdict)+":", color.Bold, verdictColors[v.Verdict]) + " " + v.Summary)
+	_, err := io.WriteString(w, p.String())
+	return err
+}
+
+func (p *textPage) kind(k *kindView) {
+	p.line(p.paint(k.Name, color.Bold) + ": " + k.About)
+	p.line("")
+	label := func(s string) string { return fmt.Sprintf("    %-10s", s) }
+	for _, f := range k.Findings {
+		severity := p.paint(strings.ToUpper(string(f.Severity)), color.Bold, severityColors[f.Severity])
+		p.line("  " + severity + " " + f.Reason + " " + p.paint(f.Path, color.Bold))
+		p.prose("    ", f.Message)
+		for _, fact := range f.Facts {
+			p.prose(label(fact.Label+":"), fact.Text)
+		}
+		p.prose(label("Remedy:"), f.Remedy)
+		// Commands are never wrapped, so that they can be copied.
+		lead := label("See it:")
+		for _, command := range f.Commands {
+			p.line(lead + p.paint(command, color.Faint))
+			lead = label("")
+		}
+		p.line("")
+	}
+}
+
+func (p *textPage) line(s string) {
+	p.WriteString(s + "\n")
+}
+
+// prose writes text after lead, wrapped with a hanging indent.
+func (p *textPage) prose(lead, text string) {
+	if width := p.opts.Width - len(lead); width >= minWrapWidth {
+		text = strings.ReplaceAll(wordwrap.WrapString(text, uint(width)), "\n", "\n"+strings.Repeat(" ", len(lead)))
+	}
+	p.line(lead + text)
+}
+
+func (p *textPage) paint(s string, attributes ...color.Attribute) string {
+	if !p.opts.Color {
+		return s
+	}
+	c := color.New(attributes...)
+	c.EnableColor()
+	return c.Sprint(s)
+}
