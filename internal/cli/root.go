@@ -35,6 +35,13 @@ Start with "convaudit scan", which audits every CRD that you may read.`,
 	g.configFlags.AddFlags(root.PersistentFlags())
 
 	root.AddCommand(
+		newScanCommand(g),
+		newPreflightCommand(g),
+		newSnapshotCommand(g),
+		newRecoverCommand(g),
+		newExplainCommand(),
+		newInitCommand(g),
+		newOperatorCommand(g),
 		newVersionCommand(),
 	)
 	return root
