@@ -3,7 +3,6 @@ package checks
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -16,9 +15,6 @@ import (
 // Baseline compares each object with what it was before an upgrade: in a
 // snapshot, or, for a proposed CRD, as it is now.
 var Baseline = &Check{Name: "baseline", Object: checkBaseline, Kind: checkRemovedFields}
-
-// ErrNoCommonVersion means that an object cannot be compared with its baseline.
-var ErrNoCommonVersion = errors.New("the CRD has none of the baseline's versions any more, and its converter does not accept them")
 
 func checkBaseline(ctx context.Context, k *Kind, o *Object) ([]Observation, error) {
 	if o.Earlier == nil {
@@ -34,7 +30,7 @@ func checkBaseline(ctx context.Context, k *Kind, o *Object) ([]Observation, erro
 		u := upgrade{k: k, o: o, then: then, before: o.Earlier.At[then.Name], secondary: compared}
 		// The converter may still know a version that the CRD has dropped.
 		u.now = cmp.Or(k.Version(then.Name), then)
-		if u.before == nil || k.Version(then.Name) == nil && compared {
+		if u.before == nil || k.Version(then.Name) == nil && (compared || !k.stillConverts(ctx, o, then)) {
 			continue
 		}
 		var err error
@@ -52,7 +48,7 @@ func checkBaseline(ctx context.Context, k *Kind, o *Object) ([]Observation, erro
 		}
 	}
 	if !compared && o.Stored != nil && !k.Proposed {
-		return k.acrossVersions(o), ErrNoCommonVersion
+		return k.acrossVersions(o)
 	}
 	return found, nil
 }
@@ -160,23 +156,6 @@ func (u upgrade) stillOwned(d compare.Difference) bool {
 		}
 	}
 	return len(u.o.owners(u.before, u.then.Schema, d.Path)) > 0
-}
-
-// acrossVersions guesses what was lost when nothing converts between the
-// baseline's versions and today's: the values that are nowhere to be seen.
-func (k *Kind) acrossVersions(o *Object) []Observation {
-	then := k.Earlier.Storage
-	before := o.Earlier.At[then.Name]
-	var found []Observation
-	for _, d := range compare.DiffAcross(before, o.Stored, then.Schema, k.Storage.Schema) {
-		u := upgrade{k: k, o: o, then: then, now: k.Storage, before: before, live: o.Stored}
-		if d.Change == compare.Removed && u.unwritten(d) && !seenElsewhere(d.Source(), compare.Root(o.Stored, k.Storage.Schema)) {
-			found = append(found, observe(d, v1alpha1.SeverityWarning, then, k.Storage).restorable(d, k.Storage).saying(
-				fmt.Sprintf("The object had this value at %s, and it is nowhere to be seen at %s.", then.Name, k.Storage.Name),
-				"Check whether it has another form now. If not, give it a place."+recoverHint))
-		}
-	}
-	return found
 }
 
 // checkRemovedFields notes the fields that a proposed CRD removes. Where objects
