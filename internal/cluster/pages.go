@@ -19,7 +19,7 @@ const (
 	maxPageObjects   = 1000
 	// pageBytes is what a page aims at. One past maxPageBytes is dropped and
 	// asked for again with fewer objects.
-	pageBytes    = 1 << 20
+	pageBytes    = 512 << 10
 	maxPageBytes = 8 << 20
 	// maxObjectBytes is far above the 3 MiB that the server accepts.
 	maxObjectBytes = 32 << 20

@@ -40,6 +40,8 @@ type Reader struct {
 	scope           Scope
 	versions        []string
 	resourceVersion string
+	// last is the latest object read.
+	last v1alpha1.ObjectReference
 }
 
 // Reader returns a reader of a CRD's objects at all its served versions.
@@ -137,6 +139,7 @@ func (r *Reader) join(cursors []*cursor) (document.Row, []*cursor, error) {
 		if next := c.peek(); next.key == row.Key {
 			if row.At == nil {
 				row.At, row.ManagedFields = make(map[string]document.Content, len(live)), next.managedFields
+				r.last = next.content.Reference()
 			}
 			row.At[c.version] = next.content
 			row.Size += next.size
@@ -161,11 +164,15 @@ func (r *Reader) fail(version string, err error) error {
 	return fmt.Errorf("listing %s at %s: %w", r.crd.Name, version, err)
 }
 
-// CaughtUp reports whether the list at a version failed only because the
-// server's cache was behind, and works by now.
-func (r *Reader) CaughtUp(ctx context.Context, version string) bool {
-	return cacheBehind(r.Unlisted[version]) &&
-		newPager(r.resource(version, r.namespaces()[0]), r.scope.Selector, r.resourceVersion).next(ctx).err == nil
+// OnlySlow reports whether the list at a version failed only for want of time,
+// as it does while the server's cache works off a burst of writes, and the
+// server can convert to that version.
+func (r *Reader) OnlySlow(ctx context.Context, version string) bool {
+	if apierrors.IsInternalError(r.Unlisted[version]) || r.last.Name == "" {
+		return false
+	}
+	_, err := r.Get(ctx, r.last, version)
+	return err == nil || apierrors.IsNotFound(err)
 }
 
 // Get reads one object now. Unlike a list, this always asks the webhook.

@@ -8,7 +8,6 @@ import (
 	"fmt"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/convaudit/convaudit/internal/document"
 )
@@ -72,9 +71,7 @@ func (c *Converter) Convert(ctx context.Context, object document.Content, to *Ve
 	if c.webhook != nil && object.Version() != to.Name {
 		return c.webhook.convert(ctx, object, to.APIVersion)
 	}
-	out := runtime.DeepCopyJSON(object)
-	out["apiVersion"] = to.APIVersion
-	return out, nil
+	return object.With("apiVersion", to.APIVersion), nil
 }
 
 // Read returns what a client sees of a stored object at a version.
@@ -87,8 +84,7 @@ func (c *Converter) Read(ctx context.Context, stored document.Content, at *Versi
 	if err != nil {
 		return nil, err
 	}
-	at.pruneInPlace(out)
-	return out, nil
+	return at.Prune(out), nil
 }
 
 // Write returns what a read at the storage version would show after a client
@@ -107,7 +103,5 @@ func (c *Converter) Store(ctx context.Context, admitted document.Content) (docum
 	if err != nil {
 		return nil, err
 	}
-	c.Storage.pruneInPlace(out)
-	c.Storage.defaultInPlace(out)
-	return out, nil
+	return c.Storage.Default(c.Storage.Prune(out)), nil
 }

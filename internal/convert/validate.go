@@ -34,8 +34,8 @@ func (v *Version) Validate(ctx context.Context, object document.Content) []Viola
 	check, defaulted := v.validator(), map[string]any(v.Default(object))
 	run := validation{validator: check, path: make(compare.Path, 0, 8)}
 	run.node(defaulted, v.Schema)
-	if v.embedded != nil {
-		run.addErrors(v.Schema, objectmeta.Validate(ctx, nil, defaulted, v.embedded, false), "is not a valid embedded resource")
+	if v.embeds {
+		run.addErrors(v.Schema, objectmeta.Validate(ctx, nil, defaulted, v.Schema.Structural, false), "is not a valid embedded resource")
 	}
 	// As on the server, rules are not evaluated on an object of the wrong shape.
 	if rules := check.rules(); rules != nil && len(run.found) == 0 {

@@ -2,7 +2,6 @@ package convert
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 
@@ -10,13 +9,9 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
-	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
-	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/utils/ptr"
 
 	"github.com/convaudit/convaudit/internal/audit/compare"
-	"github.com/convaudit/convaudit/internal/document"
 )
 
 // Version is one version of a CRD, ready to prune, default and validate.
@@ -29,12 +24,11 @@ type Version struct {
 	Schema *compare.Schema
 	Nodes  []*compare.Schema
 
-	// keepsUnknown is the CRD's legacy spec.preserveUnknownFields.
-	keepsUnknown bool
-	// The server's walks cost as much as the schema is large. These hold only
-	// the branches in which they have work, and are nil if there is none.
-	defaults, embedded *structural.Structural
-	validator          func() *validator
+	// embeds is true if the schema has an embedded resource.
+	embeds bool
+	// defaulted lists, by node ID, the children at or below which there is a default.
+	defaulted [][]*compare.Schema
+	validator func() *validator
 }
 
 func newVersion(crd *apiextensionsv1.CustomResourceDefinition, spec *apiextensionsv1.CustomResourceDefinitionVersion) (*Version, error) {
@@ -52,6 +46,7 @@ func newVersion(crd *apiextensionsv1.CustomResourceDefinition, spec *apiextensio
 	if err := defaulting.PruneDefaults(root); err != nil {
 		return nil, fmt.Errorf("pruning the defaults: %w", err)
 	}
+	// A CRD from before pruning keeps unknown fields at every level.
 	if crd.Spec.PreserveUnknownFields {
 		(&structural.Visitor{Structural: func(s *structural.Structural) bool {
 			s.XPreserveUnknownFields = s.Type == "object" || s.Type == ""
@@ -64,102 +59,15 @@ func newVersion(crd *apiextensionsv1.CustomResourceDefinition, spec *apiextensio
 		Served:            spec.Served,
 		StatusSubresource: spec.Subresources != nil && spec.Subresources.Status != nil,
 		Nodes:             compare.Compile(root),
-		keepsUnknown:      crd.Spec.PreserveUnknownFields,
-		defaults:          branches(root, func(s *structural.Structural) bool { return s.Default.Object != nil }),
-		embedded:          branches(root, func(s *structural.Structural) bool { return s.XEmbeddedResource }),
 	}
 	v.Schema = v.Nodes[0]
+	v.embeds = slices.ContainsFunc(v.Nodes, func(node *compare.Schema) bool { return node.XEmbeddedResource })
+	v.defaulted = make([][]*compare.Schema, len(v.Nodes))
+	for _, node := range slices.Backward(v.Nodes[1:]) {
+		if node.DefaultValue() != nil || len(v.defaulted[node.ID]) > 0 {
+			v.defaulted[node.Parent.ID] = append(v.defaulted[node.Parent.ID], node)
+		}
+	}
 	v.validator = sync.OnceValue(func() *validator { return newValidator(v.Nodes) })
 	return v, nil
-}
-
-// branches returns the part of a schema that leads to wanted nodes, or nil.
-func branches(s *structural.Structural, wanted func(*structural.Structural) bool) *structural.Structural {
-	if s == nil {
-		return nil
-	}
-	var properties map[string]structural.Structural
-	for name, property := range s.Properties {
-		if kept := branches(&property, wanted); kept != nil {
-			if properties == nil {
-				properties = map[string]structural.Structural{}
-			}
-			properties[name] = *kept
-		}
-	}
-	items := branches(s.Items, wanted)
-	var values *structural.StructuralOrBool
-	if s.AdditionalProperties != nil {
-		if kept := branches(s.AdditionalProperties.Structural, wanted); kept != nil {
-			values = &structural.StructuralOrBool{Structural: kept, Bool: true}
-		}
-	}
-	if properties == nil && items == nil && values == nil && !wanted(s) {
-		return nil
-	}
-	out := *s
-	out.Properties, out.Items, out.AdditionalProperties = properties, items, values
-	return &out
-}
-
-// Prune returns an object without what the version does not declare.
-func (v *Version) Prune(object document.Content) document.Content {
-	out := runtime.DeepCopyJSON(object)
-	v.pruneInPlace(out)
-	return out
-}
-
-func (v *Version) pruneInPlace(object map[string]any) {
-	// The server sets the resource's own metadata aside while it prunes.
-	metadata, hasMetadata := object["metadata"]
-	delete(object, "metadata")
-	if !v.keepsUnknown {
-		pruning.Prune(object, v.Schema.Structural, true)
-		defaulting.PruneNonNullableNullsWithoutDefaults(object, v.Schema.Structural)
-	}
-	if v.embedded != nil {
-		// Told to drop what is malformed, as the server is on a read, it cannot fail.
-		_ = objectmeta.Coerce(nil, object, v.embedded, false, true)
-	}
-	if hasMetadata {
-		object["metadata"] = metadata
-	}
-}
-
-// Default returns an object with the version's defaults filled in.
-func (v *Version) Default(object document.Content) document.Content {
-	if v.defaults == nil {
-		return object
-	}
-	out := copyAlong(map[string]any(object), v.defaults).(map[string]any)
-	v.defaultInPlace(out)
-	return out
-}
-
-func (v *Version) defaultInPlace(object map[string]any) { defaulting.Default(object, v.defaults) }
-
-// copyAlong copies the containers that a schema describes, and shares the rest.
-func copyAlong(value any, s *structural.Structural) any {
-	switch value := value.(type) {
-	case map[string]any:
-		out := maps.Clone(value)
-		for name, member := range value {
-			if property, found := s.Properties[name]; found {
-				out[name] = copyAlong(member, &property)
-			} else if s.AdditionalProperties != nil {
-				out[name] = copyAlong(member, s.AdditionalProperties.Structural)
-			}
-		}
-		return out
-	case []any:
-		if s.Items == nil {
-			return value
-		}
-		out := slices.Clone(value)
-		for i, item := range value {
-			out[i] = copyAlong(item, s.Items)
-		}
-		return out
-	}
-	return value
 }

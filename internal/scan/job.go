@@ -142,7 +142,7 @@ func (j *job) attempt(ctx context.Context, crd *apiextensionsv1.CustomResourceDe
 	// Conversions of our own have stood in for a list that failed. Unless they
 	// found the object at fault, clients have a problem that is still unexplained.
 	for _, version := range slices.Sorted(maps.Keys(reader.Unlisted)) {
-		if len(result.Target.Skipped) == 0 && !slices.Contains(result.Unconvertible, version) && !reader.CaughtUp(ctx, version) {
+		if len(result.Target.Skipped) == 0 && !slices.Contains(result.Unconvertible, version) && !reader.OnlySlow(ctx, version) {
 			result.Target.Skipped = append(result.Target.Skipped, v1alpha1.Skip{
 				Check: checks.Conversion.Name, Reason: v1alpha1.SkipReadFailed,
 				Because: fmt.Sprintf("the objects cannot be listed at %s: %s", version, cluster.Explain(reader.Unlisted[version])),

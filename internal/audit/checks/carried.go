@@ -6,6 +6,7 @@ import (
 
 	"github.com/convaudit/convaudit/internal/audit/compare"
 	"github.com/convaudit/convaudit/internal/audit/sample"
+	"github.com/convaudit/convaudit/internal/convert"
 	"github.com/convaudit/convaudit/internal/document"
 )
 
@@ -17,8 +18,7 @@ import (
 // journey is an object that has travelled a route.
 type journey struct {
 	route
-	source document.Content
-	arrival
+	source, stored document.Content
 }
 
 // dropped takes a value that did not come back from a journey, and returns the
@@ -63,33 +63,42 @@ func (k *Kind) dropped(ctx context.Context, j journey, d compare.Difference) ([]
 
 // carried reports whether the stored object depends on a leaf.
 func (k *Kind) carried(ctx context.Context, j journey, leaf compare.Located) (bool, error) {
-	if leaf.Value != nil && compare.Scalar(leaf.Value) {
-		for _, other := range sample.Others(j.at, leaf.Value, leaf.Schema) {
-			a, err := k.travel(ctx, j.route, leaf.Path.Set(j.source, other))
-			if rejected(err) {
+	for _, other := range others(j.at, leaf) {
+		stored, err := k.deposit(ctx, j.route, leaf.Path.Set(j.source, other))
+		if rejected(err) {
+			continue
+		}
+		if err != nil {
+			return false, err
+		}
+		if k.sameStored(j.stored, stored) {
+			// Of an enum's values, several may well mean the same to a converter.
+			if len(leaf.Schema.Constraints().Enum) > 0 {
 				continue
 			}
-			if err != nil {
-				return false, err
-			}
-			if got, _ := leaf.Path.Get(a.back); compare.Equal(other, got, leaf.Schema) {
-				// The field works; it is this one value that does not come back.
-				break
-			}
-			if !k.sameStored(j.stored, a.stored) {
-				return true, nil
-			}
-			// Of an enum's values, several may well mean the same to a converter.
-			if len(leaf.Schema.Constraints().Enum) == 0 {
-				return false, nil
-			}
+			return false, nil
 		}
+		back, err := k.Read(ctx, stored, j.at)
+		if got, _ := leaf.Path.Get(back); err != nil || !compare.Equal(other, got, leaf.Schema) {
+			return true, unlessRejected(err)
+		}
+		// The field works; it is this one value that does not come back.
+		break
 	}
-	a, err := k.travel(ctx, j.route, leaf.Path.Remove(j.source))
+	stored, err := k.deposit(ctx, j.route, leaf.Path.Remove(j.source))
 	if err != nil {
 		return rejected(err), unlessRejected(err)
 	}
-	return !k.sameStored(j.stored, a.stored), nil
+	return !k.sameStored(j.stored, stored), nil
+}
+
+// others returns values to put in a leaf's place. A null or an empty object
+// has none: all that it says is that it is there.
+func others(at *convert.Version, leaf compare.Located) []any {
+	if leaf.Value == nil || !compare.Scalar(leaf.Value) {
+		return nil
+	}
+	return sample.Others(at, leaf.Value, leaf.Schema)
 }
 
 // standsIn reports whether a leaf repeats another field, and would take its
@@ -98,7 +107,7 @@ func (k *Kind) standsIn(ctx context.Context, j journey, leaf compare.Located) (b
 	for _, twin := range twins(j, leaf) {
 		alone := journey{route: j.route, source: twin.Remove(j.source)}
 		var err error
-		if alone.arrival, err = k.travel(ctx, j.route, alone.source); rejected(err) {
+		if alone.stored, err = k.deposit(ctx, j.route, alone.source); rejected(err) {
 			continue
 		}
 		if err != nil {

@@ -68,20 +68,23 @@ type arrival struct {
 }
 
 func (k *Kind) travel(ctx context.Context, r route, object document.Content) (a arrival, err error) {
-	if a.stored, err = k.Write(ctx, object, r.at); err != nil {
-		return a, err
+	if a.stored, err = k.deposit(ctx, r, object); err == nil {
+		a.back, err = k.Read(ctx, a.stored, r.at)
 	}
-	if r.via != nil {
-		seen, err := k.Read(ctx, a.stored, r.via)
-		if err != nil {
-			return a, err
-		}
-		if a.stored, err = k.Store(ctx, r.via.Default(seen)); err != nil {
-			return a, err
-		}
-	}
-	a.back, err = k.Read(ctx, a.stored, r.at)
 	return a, err
+}
+
+// deposit is travel without the last read.
+func (k *Kind) deposit(ctx context.Context, r route, object document.Content) (document.Content, error) {
+	stored, err := k.Write(ctx, object, r.at)
+	if err != nil || r.via == nil {
+		return stored, err
+	}
+	seen, err := k.Read(ctx, stored, r.via)
+	if err != nil {
+		return nil, err
+	}
+	return k.Store(ctx, r.via.Default(seen))
 }
 
 // detours returns the routes from a version through each other one that converts.
@@ -99,7 +102,7 @@ func (k *Kind) detours(from *convert.Version) []route {
 func (k *Kind) sameStored(a, b document.Content) bool { return alike(a, b, k.Storage) }
 
 func alike(a, b document.Content, at *convert.Version) bool {
-	return compare.Same(a, b, at.Schema) && compare.Same(b, a, at.Schema)
+	return compare.Identical(map[string]any(a), map[string]any(b)) || compare.Same(a, b, at.Schema) && compare.Same(b, a, at.Schema)
 }
 
 // storageDeclares reports whether the storage version has a node's path, with

@@ -143,7 +143,7 @@ func (p projection) onlyStashed(ctx context.Context, d compare.Difference) ([]Ob
 			return false, unlessRejected(err)
 		}
 		j := journey{route: route{at: p.view.Version}, source: p.view.Content}
-		if j.arrival, err = p.k.travel(ctx, j.route, j.source); err != nil {
+		if j.stored, err = p.k.deposit(ctx, j.route, j.source); err != nil {
 			return false, unlessRejected(err)
 		}
 		for _, leaf := range (compare.Located{Path: path, Schema: d.To, Value: d.After}).Leaves() {

@@ -51,11 +51,12 @@ func (k *Kind) replay(ctx context.Context, at *convert.Version, source, live doc
 // doneBy sends an object along a route. It returns the damage among diffs that
 // the route does too, and the differences that the route does not explain.
 func (k *Kind) doneBy(ctx context.Context, r route, source document.Content, diffs []compare.Difference) (damage, rest []compare.Difference, err error) {
-	j := journey{route: r, source: source}
-	if j.arrival, err = k.travel(ctx, r, source); err != nil {
+	a, err := k.travel(ctx, r, source)
+	if err != nil {
 		return nil, nil, err
 	}
-	same, rest := reproduced(diffs, compare.Missing(source, j.back, r.at.Schema))
+	j := journey{route: r, source: source, stored: a.stored}
+	same, rest := reproduced(diffs, compare.Missing(source, a.back, r.at.Schema))
 	for _, group := range byPattern(same) {
 		if group[0].Change == compare.Removed && !zeroDefaulted(group[0]) {
 			if group, err = k.droppedOf(ctx, j, group); err != nil {

@@ -90,7 +90,7 @@ func (k *Kind) assess(ctx context.Context, o *Object, view *View) ([]compare.Dif
 	}
 	diffs := compare.Diff(o.Stored, written, k.Storage.Schema)
 	gained := slices.ContainsFunc(diffs, func(d compare.Difference) bool { return d.Change != compare.Removed || d.MovedTo != "" })
-	j := journey{route: route{at: k.Storage, via: view.Version}, source: o.Stored, arrival: arrival{written, written}}
+	j := journey{route: route{at: k.Storage, via: view.Version}, source: o.Stored, stored: written}
 	for _, group := range byPattern(diffs) {
 		switch d := group[0]; {
 		case d.MovedTo != "" && k.misplaced(d, view):

@@ -52,16 +52,31 @@ func (l Located) Leaves() []Located {
 	return leaves
 }
 
-// Find returns the places below l that hold a scalar equal to value.
-func (l Located) Find(value any) []Path {
+// Find returns the places below l that hold a scalar, to the letter, in order.
+func (l Located) Find(scalar any) []Path {
 	var found []Path
 	l.Walk(func(at Located) bool {
-		if Scalar(at.Value) && Equal(at.Value, value, at.Schema) {
+		if Scalar(at.Value) && at.Value == scalar {
 			found = append(found, at.Path)
 		}
-		return true
+		return contains(at.Value, scalar)
 	})
 	return found
+}
+
+func contains(value, scalar any) bool {
+	switch value := value.(type) {
+	case map[string]any:
+		for _, member := range value {
+			if contains(member, scalar) {
+				return true
+			}
+		}
+		return false
+	case []any:
+		return slices.ContainsFunc(value, func(item any) bool { return contains(item, scalar) })
+	}
+	return value == scalar
 }
 
 // Root locates a whole object.
