@@ -2,6 +2,7 @@ package report
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 
 	"sigs.k8s.io/yaml"
@@ -10,36 +11,38 @@ import (
 )
 
 func writeJSON(w io.Writer, r *audit.Report, _ Options) error {
-	text, err := marshalReport(r)
+	data, err := json.MarshalIndent(withLists(*r), "", "  ")
 	if err != nil {
 		return err
 	}
-	_, err = io.WriteString(w, text+"\n")
+	_, err = io.WriteString(w, PrintableJSON(string(data))+"\n")
 	return err
 }
 
 func writeYAML(w io.Writer, r *audit.Report, _ Options) error {
-	text, err := marshalReport(r)
+	data, err := json.Marshal(withLists(*r))
 	if err != nil {
 		return err
 	}
-	data, err := yaml.JSONToYAML([]byte(text))
-	if err != nil {
+	// The converter reads the JSON as YAML, which allows no raw control codes
+	// and has no surrogate pairs.
+	if data, err = yaml.JSONToYAML([]byte(escapeUnprintable(string(data), yamlEscape))); err != nil {
 		return err
 	}
-	_, err = w.Write(data)
+	// It leaves some invisible characters raw, also in scalars that have no escapes.
+	_, err = io.WriteString(w, PrintableLines(string(data)))
 	return err
 }
 
-func marshalReport(r *audit.Report) (string, error) {
-	// Lists are [] and never null, so that ".findings[]" always works in jq.
-	lists := *r
-	if lists.Targets == nil {
-		lists.Targets = []audit.Target{}
+func yamlEscape(r rune) string { return fmt.Sprintf(`\U%08x`, r) }
+
+// withLists makes absent lists empty, so that ".findings[]" always works in jq.
+func withLists(r audit.Report) audit.Report {
+	if r.Targets == nil {
+		r.Targets = []audit.Target{}
 	}
-	if lists.Findings == nil {
-		lists.Findings = []audit.Finding{}
+	if r.Findings == nil {
+		r.Findings = []audit.Finding{}
 	}
-	data, err := json.MarshalIndent(lists, "", "  ")
-	return PrintableJSON(string(data)), err
+	return r
 }

@@ -23,9 +23,13 @@ func groupGaps(targets []audit.Target) []gap {
 	index := map[key]int{}
 	for _, t := range targets {
 		for _, g := range gapsOf(t.TargetResult) {
-			k := key{g.Checks, g.Because}
+			// A cause such as a missing permission names each kind's own CRD.
+			k := key{g.Checks, strings.ReplaceAll(g.Because, t.Resource+"."+t.Group, "<CRD>")}
 			if i, ok := index[k]; ok {
 				gaps[i].Kinds = append(gaps[i].Kinds, g.Kinds...)
+				if gaps[i].Because != g.Because {
+					gaps[i].Because = k.because
+				}
 				continue
 			}
 			index[k] = len(gaps)

@@ -58,8 +58,8 @@ func writeHTML(w io.Writer, r *audit.Report, opts Options) error {
 	hash := sha256.Sum256([]byte(script))
 	return page.Execute(w, htmlPage{
 		View:       newView(r, opts),
-		Style:      template.CSS(pageStyle), //nolint:gosec // our own file
-		Script:     template.JS(script),     //nolint:gosec // our own file
+		Style:      template.CSS(pageStyle),
+		Script:     template.JS(script),
 		ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
 	})
 }
