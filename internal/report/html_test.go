@@ -79,7 +79,7 @@ func TestHTMLFilter(t *testing.T) {
 	// Each line has the visible kinds, findings and rows of the map, and the counter.
 	const want = `3/300/5/300 of 300 findings
 1/1/0/1 of 300 findings
-1/74/1/74 of 300 findings
+1/75/1/75 of 300 findings
 1/0/1/0 of 300 findings
 0/0/0/0 of 300 findings
 3/300/5/300 of 300 findings
