@@ -24,7 +24,7 @@ func readAuditFile(path string, stdin io.Reader) (scan.Request, error) {
 		return d.Object.GroupVersionKind() != v1alpha1.GroupVersion.WithKind(v1alpha1.ConversionAuditKind)
 	})
 	if len(docs) != 1 {
-		return scan.Request{}, fmt.Errorf("-f %s: want one ConversionAudit of %s, found %d", path, v1alpha1.GroupVersion, len(docs))
+		return scan.Request{}, fmt.Errorf("-f %s: want one object with kind: ConversionAudit and apiVersion: %s, found %d", path, v1alpha1.GroupVersion, len(docs))
 	}
 	req, err := auditRequest(docs[0].Object.Object)
 	if err != nil {

@@ -22,8 +22,9 @@ import (
 
 // exitStatus is an error that only sets the exit status, because the command
 // has already said all there is to say.
-type exitStatus int
+type exitStatus int //nolint:errname // It is a status first.
 
+//nolint:errname // They are statuses first.
 const (
 	exitFindings   exitStatus = 1
 	exitIncomplete exitStatus = 2

@@ -71,6 +71,13 @@ Incomplete: 1 error, 0 warnings, 1 info, 1 ignored in 36 objects of 6 kinds; 3 k
 	}
 }
 
+func TestTextStacksOnlyInfos(t *testing.T) {
+	out := render(t, Text, sample(6))
+	if !strings.Contains(out, "  INFO FieldLost spec.field2\n  INFO FieldLost spec.field5\n    A write") || strings.Count(out, "Remedy:") != 5 {
+		t.Errorf("want two errors, two warnings and one stack of infos:\n%s", out)
+	}
+}
+
 func TestTextOnATerminal(t *testing.T) {
 	var b strings.Builder
 	if err := Write(&b, Text, sample(1), Options{Color: true, Width: 50}); err != nil {

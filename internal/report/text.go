@@ -72,9 +72,12 @@ func (p *textPage) kind(k *kindView) {
 	p.line(p.paint(k.Name, color.Bold) + ": " + k.About)
 	p.line("")
 	label := func(s string) string { return fmt.Sprintf("    %-10s", s) }
-	for _, f := range k.Findings {
-		severity := p.paint(strings.ToUpper(string(f.Severity)), color.Bold, severityColors[f.Severity])
-		p.line("  " + severity + " " + f.Reason + " " + p.paint(f.Path, color.Bold))
+	for _, alike := range stackInfos(k.Findings) {
+		for _, f := range alike {
+			severity := p.paint(strings.ToUpper(string(f.Severity)), color.Bold, severityColors[f.Severity])
+			p.line("  " + severity + " " + f.Reason + " " + p.paint(f.Path, color.Bold))
+		}
+		f := alike[0]
 		p.prose("    ", f.Message)
 		for _, fact := range f.Facts {
 			p.prose(label(fact.Label+":"), fact.Text)
@@ -88,6 +91,25 @@ func (p *textPage) kind(k *kindView) {
 		}
 		p.line("")
 	}
+}
+
+// stackInfos puts together the infos that differ in their path alone. A large
+// schema has dozens, which would push the errors off the screen.
+func stackInfos(findings []findingView) [][]findingView {
+	var stacks [][]findingView
+	index := map[string]int{}
+	for _, f := range findings {
+		if f.Severity == v1alpha1.SeverityInfo {
+			key := fmt.Sprintln(f.Reason, f.Message, f.Remedy, f.Facts)
+			if i, ok := index[key]; ok {
+				stacks[i] = append(stacks[i], f)
+				continue
+			}
+			index[key] = len(stacks)
+		}
+		stacks = append(stacks, []findingView{f})
+	}
+	return stacks
 }
 
 func (p *textPage) line(s string) {
