@@ -71,7 +71,8 @@ func (p *pager) next(ctx context.Context) page {
 		out.items[i] = item{document.Key(content.Reference()), content, takeManagedFields(content), size / len(list.Items)}
 	}
 	if len(out.items) > 0 {
-		p.options.Limit = int64(min(max(pageBytes/out.items[0].size, 1), maxPageObjects))
+		// Growing slowly keeps a few small objects from hiding the large ones to come.
+		p.options.Limit = min(max(int64(pageBytes/out.items[0].size), 1), p.options.Limit+p.options.Limit/2+1, maxPageObjects)
 	}
 	// The token carries the resourceVersion from here on.
 	p.options.Continue, p.options.ResourceVersion, p.options.ResourceVersionMatch = list.GetContinue(), "", ""
