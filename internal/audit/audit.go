@@ -23,6 +23,9 @@ const (
 	bytesInFlight = 4 << 20
 )
 
+// verifyEvery says how many of the listed objects are compared with a fresh conversion.
+const verifyEvery = 128
+
 // Source gives the objects of one CRD.
 type Source interface {
 	// Each visits every object, in the order of their keys.
@@ -162,8 +165,7 @@ func (r *run) examine(ctx context.Context, ordinal uint32, row document.Row, ear
 	r.objects.Add(1)
 
 	// No finding may rest on a stale list, and a stale list must not hide one.
-	const first, every = 4, 128
-	if novel || ordinal < first || ordinal%every == 0 {
+	if novel || ordinal%verifyEvery == 0 {
 		if err := r.verify(ctx, o); err != nil {
 			return err
 		}
@@ -179,6 +181,9 @@ func (r *run) finish(ctx context.Context) error {
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		for _, o := range r.Kind.Specimens() {
+			if o.Ordinal%verifyEvery == 0 {
+				continue
+			}
 			if err := r.verify(groupCtx, o); err != nil {
 				return err
 			}

@@ -35,7 +35,12 @@ func fieldMap(uses []checks.FieldUse, causes []*cause, target v1alpha1.TargetRes
 		}
 		for _, use := range harmed {
 			fates := rows[use.Pattern].Fates
-			for _, version := range c.versions {
+			versions := c.versions
+			if c.gone && len(fates) == 0 {
+				// No object has the field any more, at any version.
+				versions = target.Versions
+			}
+			for _, version := range versions {
 				switch {
 				case c.gone:
 					fates[version] = FateLost

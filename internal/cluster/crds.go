@@ -39,7 +39,7 @@ func (c *Client) Kinds(ctx context.Context) ([]Kind, error) {
 		group, _, _ := strings.Cut(list.GroupVersion, "/")
 		for _, r := range list.APIResources {
 			discovered[r.Name+"."+group] = Kind{Group: group, Names: apiextensionsv1.CustomResourceDefinitionNames{
-				Plural: r.Name, Singular: r.SingularName, ShortNames: r.ShortNames, Kind: r.Kind,
+				Plural: r.Name, Singular: r.SingularName, ShortNames: r.ShortNames, Kind: r.Kind, Categories: r.Categories,
 			}}
 		}
 	}

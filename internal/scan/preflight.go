@@ -48,16 +48,26 @@ func (s *Scanner) Preflight(ctx context.Context, req Request, proposal Proposal)
 			notes = append(notes, fmt.Sprintf("%s is not installed yet, so it has no objects to harm.", crd.Name))
 		}
 	}
+	var unhooked sync.Map
 	report := newReport(j.each(kinds, func(kind Kind) audit.Result {
 		today := sync.OnceValue(func() []audit.Finding { return j.today(ctx, kind) })
 		return j.audit(ctx, kind, func(ctx context.Context, live *apiextensionsv1.CustomResourceDefinition, in *audit.Input) (skips []v1alpha1.Skip, err error) {
 			in.Kind, err = s.upgraded(ctx, live, proposed[live.Name], proposal.Webhook)
+			if hasWebhook(live) && !hasWebhook(proposed[live.Name]) && len(proposed[live.Name].Spec.Versions) > 1 {
+				unhooked.Store(live.Name, true)
+			}
 			in.Afresh = true
 			in.Earlier = func(row document.Row) (*document.Row, error) { return &row, nil }
 			in.Excuse = func(f *v1alpha1.Finding) { excuse(f, today) }
 			return nil, err
 		})
 	}), req.Ignore)
+	for _, kind := range kinds {
+		if _, found := unhooked.Load(kind.CRDName()); found {
+			notes = append(notes, fmt.Sprintf("%s has a conversion webhook, and the proposed CRD has none. "+
+				"If your release adds it with a patch, give the patched CRD.", kind.CRDName()))
+		}
+	}
 	report.Notes = notes
 	return report, nil
 }
@@ -87,7 +97,7 @@ func (s *Scanner) upgraded(ctx context.Context, live, proposed *apiextensionsv1.
 func (s *Scanner) upgradedWebhook(ctx context.Context, installed *convert.Converter, proposed *apiextensionsv1.CustomResourceDefinition, candidate *apiextensionsv1.WebhookClientConfig) *convert.Webhook {
 	const hint = ": give the candidate converter with --webhook-url and --webhook-ca"
 	conversion := proposed.Spec.Conversion
-	if conversion == nil || conversion.Strategy != apiextensionsv1.WebhookConverter {
+	if !hasWebhook(proposed) {
 		return nil
 	}
 	if candidate != nil {
@@ -114,6 +124,10 @@ func (s *Scanner) upgradedWebhook(ctx context.Context, installed *convert.Conver
 		}
 	}
 	return webhook
+}
+
+func hasWebhook(crd *apiextensionsv1.CustomResourceDefinition) bool {
+	return crd.Spec.Conversion != nil && crd.Spec.Conversion.Strategy == apiextensionsv1.WebhookConverter
 }
 
 // today returns the findings of the installed CRD.

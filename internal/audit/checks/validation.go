@@ -22,6 +22,7 @@ func checkValidation(ctx context.Context, k *Kind, o *Object) ([]Observation, er
 		for _, violation := range view.Validate(ctx, view.Content) {
 			path, subject := violation.Path, "this field"
 			value, _ := path.Get(view.Content)
+			stored, _ := path.Get(o.Stored)
 			if list, key := keyedList(view.Schema, path); list != nil {
 				path, subject = list, fmt.Sprintf("the key %q of this list", key)
 			} else if len(path) == 0 {
@@ -33,7 +34,7 @@ func checkValidation(ctx context.Context, k *Kind, o *Object) ([]Observation, er
 			}
 			found = append(found, Observation{
 				Reason: v1alpha1.ReasonInvalidAtVersion, Severity: v1alpha1.SeverityError,
-				Path: path, Versions: []string{view.Name}, Writers: o.writersAt(view.Name), After: value,
+				Path: path, Versions: []string{view.Name}, Writers: o.writersAt(view.Name), Before: stored, After: value,
 			}.saying(fmt.Sprintf("The object is invalid at %s, where %s %s, so creating or applying it there can fail.", view.Name, subject, violation.Rule), remedy))
 		}
 	}
