@@ -149,10 +149,7 @@ func (r *run) examine(ctx context.Context, ordinal uint32, row document.Row, ear
 
 	found := make([][]checks.Observation, len(r.Checks))
 	for i, check := range r.Checks {
-		if check.Object == nil {
-			continue
-		}
-		found[i], err = check.Object(ctx, r.Kind, o)
+		found[i], err = check.Run(ctx, r.Kind, o)
 		if err := r.gaps.note(ctx, check, err); err != nil {
 			return err
 		}
@@ -191,13 +188,11 @@ func (r *run) finish(ctx context.Context) error {
 		return nil
 	})
 	for _, check := range r.Checks {
-		if check.Kind != nil {
-			group.Go(func() error {
-				found, err := check.Kind(groupCtx, r.Kind)
-				r.causes.add(check, nil, found)
-				return r.gaps.note(groupCtx, check, err)
-			})
-		}
+		group.Go(func() error {
+			found, err := check.Run(groupCtx, r.Kind, nil)
+			r.causes.add(check, nil, found)
+			return r.gaps.note(groupCtx, check, err)
+		})
 	}
 	err := group.Wait()
 	if err == nil && r.FieldMap {

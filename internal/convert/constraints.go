@@ -26,6 +26,11 @@ type constraints struct {
 
 func newConstraints(typeName string, rules *structural.ValueValidation) *constraints {
 	schema := (&structural.Structural{Generic: structural.Generic{Type: typeName}, ValueValidation: rules}).ToKubeOpenAPI()
+	// Whether a number's format is enforced depends on the server's release, and
+	// generated schemas give an unsigned 32-bit field the format int32.
+	if typeName != "string" {
+		schema.Format = ""
+	}
 	// It only clears a field, and returns an error for the sake of its signature.
 	_ = apiservervalidation.StripUnsupportedFormatsPostProcessorForVersion(environment.DefaultCompatibilityVersion())(schema)
 	return &constraints{validator: validate.NewSchemaValidator(schema, nil, "", strfmt.Default), verdicts: map[any]string{}}

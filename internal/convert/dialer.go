@@ -47,13 +47,6 @@ type Dialer struct {
 // route is what makes a connection to a webhook reusable.
 type route struct{ caBundle, address string }
 
-// Close ends the idle connections.
-func (d *Dialer) Close() {
-	for _, transport := range d.transports.Range {
-		transport.(*http.Transport).CloseIdleConnections()
-	}
-}
-
 // Webhook returns a client for a CRD's conversion, or nil for strategy None.
 // If there is no way to the webhook, the client's calls say why.
 func (d *Dialer) Webhook(ctx context.Context, conversion *apiextensionsv1.CustomResourceConversion) *Webhook {
@@ -139,10 +132,15 @@ func (d *Dialer) transport(r route) (http.RoundTripper, error) {
 			return nil, errors.New("the webhook's CA bundle holds no PEM certificate")
 		}
 	}
+	var proxy func(*http.Request) (*url.URL, error)
+	if r.address == "" {
+		proxy = http.ProxyFromEnvironment
+	}
 	transport, _ := d.transports.LoadOrStore(r, &http.Transport{
 		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
 			return (&net.Dialer{Timeout: reviewTimeout}).DialContext(ctx, network, cmp.Or(r.address, address))
 		},
+		Proxy:               proxy,
 		TLSClientConfig:     config,
 		TLSHandshakeTimeout: reviewTimeout,
 		MaxIdleConnsPerHost: max(d.Concurrency, 1),

@@ -18,7 +18,7 @@ import (
 func TestValidateAgreesWithTheServersValidator(t *testing.T) {
 	schemas := []string{
 		`{type: string, enum: [a, b]}`, `{type: string, pattern: '^a+$', maxLength: 2}`, `{type: string, format: date-time}`,
-		`{type: string, format: unheard-of, nullable: true}`, `{type: integer, minimum: 1, multipleOf: 2}`, `{type: integer, format: int32}`,
+		`{type: string, format: unheard-of, nullable: true}`, `{type: integer, minimum: 1, multipleOf: 2}`, `{type: integer, maximum: 4294967295}`,
 		`{type: number, maximum: 2, exclusiveMaximum: true}`, `{type: boolean}`, `{x-kubernetes-preserve-unknown-fields: true}`,
 		`{x-kubernetes-int-or-string: true, anyOf: [{type: integer}, {type: string}], pattern: '^[0-9]+%$'}`,
 		`{type: array, items: {type: string}, minItems: 1, x-kubernetes-list-type: set}`,
@@ -52,6 +52,15 @@ func TestValidateAgreesWithTheServersValidator(t *testing.T) {
 			if got := v.Validate(t.Context(), object); (len(got) > 0) != (len(want) > 0) {
 				t.Errorf("%s under %s: got %v, and the server's validator %v", value, schema, got, want)
 			}
+		}
+	}
+}
+
+func TestUnsignedIntegers(t *testing.T) {
+	v := schematest.Version(t, `{type: integer, format: int32, minimum: 0, maximum: 4294967295}`)
+	for value, valid := range map[string]bool{"64512": true, "4294967295": true, "4294967296": false} {
+		if got := v.Validate(t.Context(), schematest.Object(t, value)); (len(got) == 0) != valid {
+			t.Errorf("%s: got %v", value, got)
 		}
 	}
 }

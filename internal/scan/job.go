@@ -167,7 +167,7 @@ func skipFor(ctx context.Context, kind Kind, err error) v1alpha1.Skip {
 	case apierrors.IsNotFound(err):
 		skip.Reason, skip.Because = v1alpha1.SkipNotFound, fmt.Sprintf("the CRD %s was deleted, or is not served yet", kind.CRDName())
 	default:
-		skip.Reason, skip.Because = v1alpha1.SkipReadFailed, "the objects cannot be read: "+cluster.Explain(err)
+		skip.Reason, skip.Because = v1alpha1.SkipReadFailed, "the kind cannot be checked: "+cluster.Explain(err)
 	}
 	return skip
 }

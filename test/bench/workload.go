@@ -69,7 +69,7 @@ func workloadRelease(forget bool) Release {
 
 // workload returns the version and spec of the i-th object. No two are alike.
 func workload(i int) (string, Doc) {
-	r := rand.New(rand.NewPCG(uint64(i), 1)) //nolint:gosec // Seeded, so that runs compare.
+	r := rand.New(rand.NewPCG(uint64(i), 1))
 	word := func(prefix string) string { return fmt.Sprintf("%s-%x", prefix, r.Uint32()) }
 	var containers []any
 	for c := range 1 + r.IntN(3) {

@@ -30,7 +30,7 @@ func (k *Kind) shownAs(ctx context.Context, o *Object, view *View, d compare.Dif
 // storedAs returns the pattern under which a field of a version is stored, or "".
 func (k *Kind) storedAs(ctx context.Context, at *convert.Version, object document.Content, node *compare.Schema) (string, error) {
 	values := sample.Values(at, node)
-	if len(values) == 0 || k.storageDeclares(node) {
+	if len(values) == 0 || !node.Described() || k.storageDeclares(node) {
 		return "", nil
 	}
 	object, path := sample.Reach(at, object, node)

@@ -16,6 +16,9 @@ import (
 // Applied compares the manifest that kubectl last applied with the live object.
 var Applied = &Check{Name: "applied", Object: checkApplied}
 
+// clientSideApply is the field manager of kubectl apply.
+const clientSideApply = "kubectl-client-side-apply"
+
 var lastApplied = metadata.Field("annotations").Key(corev1.LastAppliedConfigAnnotation)
 
 func checkApplied(ctx context.Context, k *Kind, o *Object) ([]Observation, error) {
@@ -124,7 +127,12 @@ func (a application) loss(d compare.Difference, versions ...*convert.Version) Ob
 // takes the field from its owner and moves the generation; a loss does neither.
 func (a application) unedited(d compare.Difference) bool {
 	owners := a.o.owners(a.manifest, a.at.Schema, d.Path)
-	return a.live.Generation() == 1 || slices.ContainsFunc(owners, func(name string) bool { return slices.Contains(a.appliers, name) })
+	if slices.ContainsFunc(owners, func(name string) bool { return slices.Contains(a.appliers, name) }) {
+		return true
+	}
+	// A restore from a backup starts the generation over, but keeps the managers.
+	others := slices.DeleteFunc(a.o.owners(a.live, a.at.Schema, d.Path[:1]), func(name string) bool { return slices.Contains(a.appliers, name) })
+	return a.live.Generation() == 1 && len(others) == 0
 }
 
 // edited judges what another writer did. Most of it is that writer's business,
@@ -159,7 +167,8 @@ func (a application) unexplained(d compare.Difference) Observation {
 		return a.loss(d, a.at).saying(
 			"The applied manifest sets this field and nobody has removed it, but the live object lacks it: an earlier schema or converter dropped it.",
 			"Check that today's CRD keeps the field."+recoverHint)
-	case a.k.HasWebhook():
+	// Any other owner of the annotation may have copied an object that was edited before.
+	case a.k.HasWebhook() && slices.Contains(a.appliers, clientSideApply):
 		o := a.loss(d, a.at)
 		o.Severity = v1alpha1.SeverityWarning
 		return o.saying("The live value differs from the applied one though nobody has edited it: conversion or a mutating admission webhook changed it.",

@@ -63,6 +63,11 @@ func (k *Kind) dropped(ctx context.Context, j journey, d compare.Difference) ([]
 
 // carried reports whether the stored object depends on a leaf.
 func (k *Kind) carried(ctx context.Context, j journey, leaf compare.Located) (bool, error) {
+	if leaf.Schema.FreeForm() && compare.Empty(leaf.Value) {
+		if typed, err := k.typed(ctx, j.route, j.source, leaf.Path); typed || err != nil {
+			return typed, err
+		}
+	}
 	for _, other := range others(j.at, leaf) {
 		stored, err := k.deposit(ctx, j.route, leaf.Path.Set(j.source, other))
 		if rejected(err) {
@@ -90,6 +95,17 @@ func (k *Kind) carried(ctx context.Context, j journey, leaf compare.Located) (bo
 		return rejected(err), unlessRejected(err)
 	}
 	return !k.sameStored(j.stored, stored), nil
+}
+
+// typed reports whether a route reads the object around a field into a Go type,
+// though the schema calls it free-form. A zero there says as little as anywhere.
+func (k *Kind) typed(ctx context.Context, r route, object document.Content, field compare.Path) (bool, error) {
+	canary := field.Parent().Key(sample.Key)
+	return ask(k, question{r.topic("typed"), r.at, canary.Pattern()}, func() (bool, error) {
+		a, err := k.travel(ctx, r, canary.Set(object, "probe"))
+		_, kept := canary.Get(a.back)
+		return err == nil && !kept, unlessRejected(err)
+	})
 }
 
 // others returns values to put in a leaf's place. A null or an empty object

@@ -112,13 +112,13 @@ func markTraits(traits *bitset.BitSet, nodes uint, value any, node *compare.Sche
 			markTraits(traits, nodes, item, node.Item)
 		}
 		if len(value) > 1 {
-			traits.Set(nodes + uint(node.ID)) //nolint:gosec // Described nodes have IDs from 0.
+			traits.Set(nodes + uint(node.ID))
 		}
 	default:
 		used = !compare.Blank(value, node)
 	}
 	if used {
-		traits.Set(uint(node.ID)) //nolint:gosec // Described nodes have IDs from 0.
+		traits.Set(uint(node.ID))
 	}
 	return used
 }

@@ -6,7 +6,9 @@ package checks
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 )
@@ -21,6 +23,30 @@ type Check struct {
 	Kind func(context.Context, *Kind) ([]Observation, error)
 	// NeedsConverter is false for a check that can do without the webhook.
 	NeedsConverter bool
+}
+
+// Run calls the check's function for an object, or for the kind if o is nil.
+func (c *Check) Run(ctx context.Context, k *Kind, o *Object) (found []Observation, err error) {
+	defer contain(&err)
+	switch {
+	case o != nil && c.Object != nil:
+		return c.Object(ctx, k, o)
+	case o == nil && c.Kind != nil:
+		return c.Kind(ctx, k)
+	}
+	return nil, nil
+}
+
+// contain turns a runtime error into "could not check". Schemas, objects and
+// converters are other people's, and no oddity of one may end the audit of the rest.
+func contain(err *error) {
+	switch cause := recover().(type) {
+	case nil:
+	case runtime.Error:
+		*err = fmt.Errorf("convaudit has a bug: %w", cause)
+	default:
+		*err = errors.New("convaudit has a bug: the check panicked")
+	}
 }
 
 // All lists the checks. Where several show one cause, the finding takes the

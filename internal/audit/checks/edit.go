@@ -2,12 +2,9 @@ package checks
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
-	"github.com/convaudit/convaudit/api/v1alpha1"
 	"github.com/convaudit/convaudit/internal/audit/compare"
-	"github.com/convaudit/convaudit/internal/audit/objectset"
 	"github.com/convaudit/convaudit/internal/convert"
 	"github.com/convaudit/convaudit/internal/document"
 )
@@ -41,6 +38,8 @@ type editor struct {
 	// edits has the outcome of giving each field another value, zeros that of
 	// setting it to zero, and removals that of taking it out.
 	edits, zeros, removals tally
+	// loose is edits for the fields that have no schema.
+	loose looseTally
 	// displaced are the faults of the stash that edits of other fields bring out.
 	displaced displacements
 }
@@ -53,14 +52,15 @@ func (e *editor) run(ctx context.Context) error {
 		}
 		for node, got := range filled {
 			// A field that has no counterpart, and no user, is the schema check's.
-			if got == ignored && (!e.k.storageDeclares(node) || e.k.census.all.Len() == 0) {
-				got = elsewhere
+			// So is one that keeps unknown members, which Go types may not know either.
+			if got == ignored && (!e.k.storageDeclares(node) || node.Open() || e.k.census.all.Len() == 0) {
+				got = untested
 			}
 			e.edits.record(node, got)
 		}
 	}
 
-	probes := map[*compare.Schema]int{}
+	probes := map[string]int{}
 	for _, o := range e.k.Specimens() {
 		base, ok := e.base(o)
 		if !ok {
@@ -68,9 +68,10 @@ func (e *editor) run(ctx context.Context) error {
 		}
 		// A few probes for each field, and one on the specimen chosen for it.
 		const few = 2
-		groups := planEdits(e.at, base, func(node *compare.Schema) bool {
-			probes[node]++
-			return probes[node] <= few || e.k.chosenFor(o, e.at, node)
+		groups := planEdits(e.at, base, func(l compare.Located) bool {
+			pattern := l.Path.Pattern()
+			probes[pattern]++
+			return probes[pattern] <= few || l.Schema.Described() && e.k.chosenFor(o, e.at, l.Schema)
 		})
 		err := inParallel(groups, base.size, func(group []edit) error { return e.probe(ctx, base, group) })
 		if err == nil && len(base.stash) > 0 {
@@ -104,7 +105,7 @@ func (e *editor) probe(ctx context.Context, base probeBase, group []edit) error 
 		return err
 	}
 	for _, passed := range group {
-		if !slices.ContainsFunc(suspects, func(s edit) bool { return s.node == passed.node }) {
+		if !slices.ContainsFunc(suspects, func(s edit) bool { return s.path.HasPrefix(passed.path) }) {
 			e.record(passed, kept)
 		}
 	}
@@ -119,17 +120,20 @@ func (e *editor) probe(ctx context.Context, base probeBase, group []edit) error 
 }
 
 func (e *editor) record(probe edit, got outcome) {
-	if probe.remove {
+	switch {
+	case probe.remove:
 		e.removals.record(probe.node, got)
-	} else {
+	case probe.node.Described():
 		e.edits.record(probe.node, got)
+	default:
+		e.loose.record(probe.path, got)
 	}
 }
 
 // judge looks at an edit that fails with and without the stash. Most often the
 // field is derived from others, which is no fault.
 func (e *editor) judge(ctx context.Context, base probeBase, failed edit, got outcome) (outcome, error) {
-	if failed.remove || !compare.Scalar(failed.value) || e.via != nil {
+	if failed.remove || !compare.Scalar(failed.value) || !failed.node.Described() || e.via != nil {
 		return elsewhere, nil
 	}
 	a, err := e.k.travel(ctx, e.route, withoutAnnotations(failed.apply(base.content), base.stash))
@@ -154,62 +158,4 @@ func (e *editor) judge(ctx context.Context, base probeBase, failed edit, got out
 		}
 	}
 	return elsewhere, nil
-}
-
-func (e *editor) observations() []Observation {
-	k, at := e.k, e.at.Name
-	var found []Observation
-	add := func(node *compare.Schema, reason v1alpha1.Reason, objects *objectset.Set, message, remedy string) *Observation {
-		found = append(found, Observation{
-			Reason: reason, Severity: v1alpha1.SeverityWarning, Path: node.Path, Objects: objects,
-			Versions: []string{e.version.Name, k.Storage.Name},
-		}.saying(message, remedy))
-		return &found[len(found)-1]
-	}
-	// risk marks an observation whose damage the next edit at the version does.
-	risk := func(o *Observation) {
-		o.Writers = k.writersOf(o.Objects, e.version)
-		o.Severity = atRisk(o.Writers)
-	}
-
-	for _, node := range e.edits.highest(e.at.Schema, overridden) {
-		users := node
-		for users.Parent != nil && k.users(e.at, users).Len() == 0 {
-			users = users.Parent
-		}
-		risk(add(node, v1alpha1.ReasonEditIgnored, k.users(e.at, users),
-			fmt.Sprintf("An edit of this field at %s is undone in conversion, which restores the old value from an annotation.", at),
-			stashRemedy(e.at)))
-	}
-	for _, node := range e.edits.highest(e.at.Schema, ignored) {
-		add(node, v1alpha1.ReasonFieldLost, nil,
-			fmt.Sprintf("Both %s and %s declare this field, but a value written to it at %[1]s cannot be read back.", at, k.Storage.Name),
-			k.converterRemedy(compare.Difference{Path: node.Path}, e.version))
-	}
-	for _, node := range e.at.Nodes {
-		if e.zeros.outcomes[node] == ignored && e.edits.outcomes[node] < ignored {
-			add(node, v1alpha1.ReasonValueChanged, nil,
-				fmt.Sprintf("An explicit zero or false written here at %s is dropped in conversion, and the default takes its place.", at),
-				pointerRemedy)
-		}
-		// The old value stays, so no data is lost, and setting a new one works.
-		if e.removals.outcomes[node] == overridden && e.edits.outcomes[node] < ignored {
-			add(node, v1alpha1.ReasonEditIgnored, nil,
-				fmt.Sprintf("This field can be changed at %s but not removed: conversion restores it from an annotation.", at),
-				stashRemedy(e.at)).Severity = v1alpha1.SeverityInfo
-		}
-	}
-	for _, d := range e.displaced.sorted() {
-		users := k.users(k.farEnd(e.route), d.node)
-		if d.reason == v1alpha1.ReasonValueMoved {
-			risk(add(d.node, d.reason, users,
-				fmt.Sprintf("When an item of the list is removed or moved at %s, this value lands on the wrong item: the converter restores it by position.", at),
-				"Make the converter match stashed items by their key, not by their position."))
-		} else {
-			risk(add(d.node, d.reason, users,
-				fmt.Sprintf("The converter restores this value from its annotation only while the object is unchanged, so an edit of other fields at %s drops it.", at),
-				"Make the converter restore what it has stashed even when other fields have changed."))
-		}
-	}
-	return found
 }

@@ -9,9 +9,12 @@ import (
 	"github.com/convaudit/convaudit/internal/document"
 )
 
+// mostLoose bounds the probes in content that has no schema to bound them.
+const mostLoose = 256
+
 // planEdits returns edits of the wanted fields of an object, in groups that can
 // each be made at once.
-func planEdits(at *convert.Version, base probeBase, wanted func(*compare.Schema) bool) [][]edit {
+func planEdits(at *convert.Version, base probeBase, wanted func(compare.Located) bool) [][]edit {
 	// A converter may restore a struct only while its ID, or the whole spec, is
 	// unchanged. So neighbours, and spec and status, go in different groups.
 	spread := 1
@@ -36,16 +39,16 @@ func planEdits(at *convert.Version, base probeBase, wanted func(*compare.Schema)
 		groups[index[g]] = append(groups[index[g]], e)
 	}
 
-	seen := map[*compare.Schema]bool{}
+	seen := map[string]bool{}
 	compare.Root(base.content, at.Schema).Walk(func(l compare.Located) bool {
-		if !l.Schema.Described() || len(l.Path) > 0 && compare.Blank(l.Value, l.Schema) {
+		if !l.Schema.Described() && (!l.Schema.FreeForm() || len(base.stash) == 0) || len(l.Path) > 0 && compare.Blank(l.Value, l.Schema) {
 			return false
 		}
 		list, isList := l.Value.([]any)
-		if seen[l.Schema] || !compare.Scalar(l.Value) && len(list) < 2 {
+		if !compare.Scalar(l.Value) && len(list) < 2 || seen[l.Path.Pattern()] || len(seen) > len(at.Nodes)+mostLoose {
 			return true
 		}
-		if seen[l.Schema] = true; !wanted(l.Schema) {
+		if seen[l.Path.Pattern()] = true; !wanted(l) {
 			return true
 		}
 		e := edit{path: l.Path, node: l.Schema}
@@ -65,7 +68,7 @@ func planEdits(at *convert.Version, base probeBase, wanted func(*compare.Schema)
 			l.Schema.DefaultValue() != nil && at.Accepts(zero, l.Schema) {
 			deal("zero", 1, e.to(zero))
 		}
-		if step := l.Path[len(l.Path)-1]; len(base.stash) > 0 && step.Kind == compare.StepField && !l.Schema.Parent.Requires(step.Name) {
+		if step := l.Path[len(l.Path)-1]; len(base.stash) > 0 && l.Schema.Described() && step.Kind == compare.StepField && !l.Schema.Parent.Requires(step.Name) {
 			e.remove = true
 			deal("clear", 2, e)
 		}

@@ -14,11 +14,7 @@ import (
 // fill gives a value to every field of a version that no object uses, and
 // returns what became of each on a route.
 func (k *Kind) fill(ctx context.Context, r route) (map[*compare.Schema]outcome, error) {
-	topic := "fill"
-	if r.via != nil {
-		topic += " via " + r.via.Name
-	}
-	return ask(k, question{topic: topic, version: r.at}, func() (map[*compare.Schema]outcome, error) {
+	return ask(k, question{topic: r.topic("fill"), version: r.at}, func() (map[*compare.Schema]outcome, error) {
 		base := k.richest(r)
 		var results tally
 		var edits []edit

@@ -62,6 +62,14 @@ type route struct {
 	at, via *convert.Version
 }
 
+// topic qualifies the topic of a question by the route's detour.
+func (r route) topic(name string) string {
+	if r.via == nil {
+		return name
+	}
+	return name + " via " + r.via.Name
+}
+
 // arrival is what is left of an object at the end of a route.
 type arrival struct {
 	stored, back document.Content
@@ -143,7 +151,10 @@ func inParallel[T any](items []T, objectSize int, experiment func(T) error) erro
 	var group errgroup.Group
 	group.SetLimit(min(max(budget/max(objectSize, 1), 1), most))
 	for _, item := range items {
-		group.Go(func() error { return experiment(item) })
+		group.Go(func() (err error) {
+			defer contain(&err)
+			return experiment(item)
+		})
 	}
 	return group.Wait()
 }

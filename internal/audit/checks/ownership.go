@@ -7,7 +7,6 @@ import (
 
 	"github.com/convaudit/convaudit/api/v1alpha1"
 	"github.com/convaudit/convaudit/internal/audit/compare"
-	"github.com/convaudit/convaudit/internal/audit/sample"
 	"github.com/convaudit/convaudit/internal/convert"
 	"github.com/convaudit/convaudit/internal/document"
 )
@@ -56,31 +55,6 @@ type holding struct {
 	live document.Content
 }
 
-// absenceCause is why an owned field can be missing, from harmless to certain.
-type absenceCause int
-
-const (
-	// harmless: it may have been blank, or conversion re-expresses it.
-	harmless absenceCause = iota
-	unsettled
-	// vanished: today's CRD would have kept it, whatever it was.
-	vanished
-	wiped
-	undone
-	unstorable
-	pruned
-)
-
-type absenceVerdict struct {
-	cause absenceCause
-	// via is the version at which a write wipes the field.
-	via *convert.Version
-	// alias is where an unstorable value does reach the storage version.
-	alias string
-	// reexpressed is true if the field is harmless and had a value.
-	reexpressed bool
-}
-
 // explain judges each leaf of an absence, and reports the highest nodes that
 // hold a loss and nothing that was re-expressed.
 func (h holding) explain(ctx context.Context, a absence) ([]Observation, error) {
@@ -123,18 +97,17 @@ func (h holding) judge(ctx context.Context, leaf absence) (absenceVerdict, error
 		}
 		return absenceVerdict{cause: pruned}, nil
 	}
-	node := h.at.Schema.Nearest(leaf.path)
 	// A container that is owned without any member was empty, or else it is
 	// others who own the members.
-	if leaf.node == node && !node.Leaf() && !atomic(node) && !node.Choice && node.Parent.Item != node || h.wasBlank(leaf) {
+	node := leaf.node
+	if node.Described() && !node.Leaf() && !atomic(node) && !node.Choice && node.Parent.Item != node || h.wasBlank(leaf) {
 		return absenceVerdict{}, nil
 	}
-	keyed := slices.ContainsFunc(leaf.path, func(s compare.Step) bool { return s.Kind == compare.StepItem && s.Index < 0 }) ||
-		leaf.node.FreeForm() || node.Parent != nil && node.Parent.Values == node
-	return ask(h.k, question{fmt.Sprint("absence ", keyed), h.at, node.Pattern}, func() (absenceVerdict, error) {
-		verdict, err := h.experiment(ctx, node, keyed)
+	keyed := node.Entry() || slices.ContainsFunc(leaf.path, func(s compare.Step) bool { return s.Kind == compare.StepItem && s.Index < 0 })
+	return ask(h.k, question{fmt.Sprint("absence ", keyed), h.at, leaf.path.Pattern()}, func() (absenceVerdict, error) {
+		verdict, err := h.experiment(ctx, leaf, keyed)
 		if unavailable(err) {
-			return h.guess(node, keyed), nil
+			return h.guess(leaf, keyed), nil
 		}
 		return verdict, err
 	})
@@ -144,70 +117,8 @@ func (h holding) judge(ctx context.Context, leaf absence) (absenceVerdict, error
 func (h holding) wasBlank(leaf absence) bool {
 	manifest, _ := parseManifest(h.live)
 	value, found := leaf.path.Get(manifest)
-	return found && manifest.Version() == h.at.Name && !leaf.node.FreeForm() && compare.Blank(value, leaf.node) &&
+	return found && manifest.Version() == h.at.Name && !leaf.node.Entry() && compare.Blank(value, leaf.node) &&
 		slices.Contains(h.o.owners(h.live, nil, lastApplied), h.m.name)
-}
-
-// experiment finds out what can make a field vanish. managedFields does not
-// tell its value, so it tries a real one and then the zero. A keyed field is a
-// list item or map entry, whose presence is data whatever its value.
-func (h holding) experiment(ctx context.Context, node *compare.Schema, keyed bool) (absenceVerdict, error) {
-	base := probeBase{content: h.live, size: h.o.Size}
-	if h.o.Stored != nil {
-		base.stash = ownAnnotations(h.live, h.o.Stored)
-	}
-	own := route{at: h.at}
-	switch outcome, err := h.k.tryField(ctx, own, base, node); {
-	case err != nil || outcome == untested || outcome == elsewhere:
-		return absenceVerdict{reexpressed: outcome == elsewhere}, err
-	case outcome == overridden:
-		return absenceVerdict{cause: undone}, nil
-	case outcome == ignored:
-		alias, err := h.k.storedAs(ctx, h.at, h.live, node)
-		return absenceVerdict{cause: unstorable, alias: alias}, err
-	}
-	routes := h.k.detours(h.at)
-	for _, r := range routes {
-		switch outcome, err := h.k.tryField(ctx, r, base, node); {
-		case err != nil || outcome == elsewhere:
-			return absenceVerdict{reexpressed: true}, err
-		case outcome == ignored:
-			return absenceVerdict{cause: wiped, via: r.via}, nil
-		}
-	}
-
-	// A read does not apply the defaults of a version that is not stored.
-	if node.DefaultValue() != nil {
-		return absenceVerdict{}, nil
-	}
-	if zero := sample.Zero(node); !keyed && h.at.Accepts(zero, node) {
-		object, path := sample.Reach(h.at, h.live, node)
-		for _, r := range append(routes, own) {
-			a, err := h.k.travel(ctx, r, path.Set(object, zero))
-			if _, found := path.Get(a.back); err != nil || !found && !node.Choice {
-				return absenceVerdict{}, unlessRejected(err)
-			} else if !found {
-				return absenceVerdict{cause: unstorable}, nil
-			}
-		}
-	}
-	return absenceVerdict{cause: vanished}, nil
-}
-
-// guess judges by the schemas alone, for want of a converter.
-func (h holding) guess(node *compare.Schema, keyed bool) absenceVerdict {
-	if !h.k.storageDeclares(node) || node.DefaultValue() != nil {
-		return absenceVerdict{cause: unsettled}
-	}
-	for _, r := range h.k.detours(h.at) {
-		if r.via.Schema.At(node.Path) == nil {
-			return absenceVerdict{cause: wiped, via: r.via}
-		}
-	}
-	if keyed || !h.at.Accepts(sample.Zero(node), node) {
-		return absenceVerdict{cause: vanished}
-	}
-	return absenceVerdict{cause: unsettled}
 }
 
 func (h holding) observe(path compare.Path, leaf absence, verdict absenceVerdict) Observation {
@@ -241,6 +152,6 @@ func (h holding) observe(path compare.Path, leaf absence, verdict absenceVerdict
 		o.Severity, o.Loss = v1alpha1.SeverityInfo, nil
 		return o.saying(owned+". Only the converter can tell whether it was dropped or re-expressed.", "Audit again when the webhook can be reached.")
 	default:
-		return o.saying(owned+": an earlier schema or converter dropped it.", "Check that today's CRD keeps the field."+again)
+		return o.saying(owned+": an earlier schema or converter, or a mutating admission webhook, dropped it.", "Check that today's CRD keeps the field."+again)
 	}
 }

@@ -83,6 +83,10 @@ func (k *Kind) try(ctx context.Context, r route, base probeBase, e edit) (outcom
 	if len(r.at.Validate(ctx, sent)) > len(r.at.Validate(ctx, base.content)) {
 		return untested, nil
 	}
+	// If the object comes back without its made-up member, it has a Go type.
+	if _, there := e.path.Get(with.back); there && e.node.Open() && !compare.Scalar(e.value) {
+		return untested, nil
+	}
 	if len(base.stash) > 0 {
 		bare, err := k.travel(ctx, r, withoutAnnotations(sent, base.stash))
 		if unlessRejected(err) != nil {

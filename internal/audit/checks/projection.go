@@ -42,7 +42,7 @@ type projection struct {
 func (p projection) comparable() [][]compare.Difference {
 	var diffs []compare.Difference
 	for _, d := range p.k.projected(p.o, p.view) {
-		if sameShape(d.From, d.To) && d.Change != compare.Reordered {
+		if sameShape(d.From, d.To) && d.To.Described() && d.From.Described() && d.Change != compare.Reordered {
 			diffs = append(diffs, d)
 		}
 	}
@@ -84,7 +84,9 @@ func (p projection) settled(ctx context.Context) ([]Observation, error) {
 // hidden reports a stored value that the view neither shows nor reflects anywhere.
 func (p projection) hidden(ctx context.Context, d compare.Difference) ([]Observation, error) {
 	var hidden []compare.Located
-	leaves := d.Source().Leaves()
+	leaves := slices.DeleteFunc(d.Source().Leaves(), func(leaf compare.Located) bool {
+		return leaf.Schema.FreeForm() && compare.Empty(leaf.Value)
+	})
 	for _, leaf := range leaves {
 		// A stash excuses what the version has no way to say.
 		place := p.view.Schema.At(leaf.Path)
@@ -180,7 +182,7 @@ func (p projection) suspected() []Observation {
 	stashed := len(p.o.stash(p.view)) > 0
 	for _, group := range byPattern(p.k.projected(p.o, p.view)) {
 		d := group[0]
-		if d.Change != compare.Removed || zeroDefaulted(d) {
+		if d.Change != compare.Removed || compare.Empty(d.Before) {
 			continue
 		}
 		declared := sameShape(d.From, d.To)
@@ -191,7 +193,7 @@ func (p projection) suspected() []Observation {
 		o := observe(d, v1alpha1.SeverityInfo, p.view.Version, p.k.Storage).saying(
 			fmt.Sprintf("This value is nowhere to be seen at %s. Only the converter can tell whether it is dropped or has another form.", p.view.Name),
 			"Audit again when the webhook can be reached.")
-		if declared && p.view.Accepts(d.Before, d.To) {
+		if declared && d.To.Described() && p.view.Accepts(d.Before, d.To) {
 			o = p.mismatch(d, p.k.Storage, p.view.Version)
 		}
 		found = append(found, o)

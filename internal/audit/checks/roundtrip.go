@@ -94,7 +94,7 @@ func (k *Kind) assess(ctx context.Context, o *Object, view *View) ([]compare.Dif
 	for _, group := range byPattern(diffs) {
 		switch d := group[0]; {
 		case d.MovedTo != "" && k.misplaced(d, view):
-		case d.Change == compare.Removed && (gained || len(twins(j, d.Source())) > 0):
+		case d.Change == compare.Removed && (gained || d.From.FreeForm() || len(twins(j, d.Source())) > 0):
 			// It may have gone into another field.
 			group, err = k.droppedOf(ctx, j, group)
 			for i := range group {

@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/convaudit/convaudit/internal/audit/compare"
@@ -45,5 +46,44 @@ func (t *tally) highest(root *compare.Schema, wanted outcome) []*compare.Schema 
 		return found, other
 	}
 	found, _ := visit(root)
+	return found
+}
+
+// looseTally is a tally for fields that have no schema, by path.
+type looseTally struct {
+	mu     sync.Mutex
+	probes []looseProbe
+}
+
+type looseProbe struct {
+	path compare.Path
+	got  outcome
+}
+
+func (t *looseTally) record(path compare.Path, got outcome) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.probes = append(t.probes, looseProbe{path, got})
+}
+
+// highest is tally.highest. Its result may name a path more than once.
+func (t *looseTally) highest(wanted outcome) []compare.Path {
+	var found []compare.Path
+	for _, probe := range t.probes {
+		if probe.got != wanted {
+			continue
+		}
+		highest := probe.path
+		for above := highest.Parent(); len(above) > 1; above = above.Parent() {
+			below := slices.DeleteFunc(slices.Clone(t.probes), func(p looseProbe) bool { return !p.path.HasPrefix(above) })
+			if slices.ContainsFunc(below, func(p looseProbe) bool { return p.got != wanted && p.got != untested }) {
+				break
+			}
+			if slices.ContainsFunc(below, func(p looseProbe) bool { return !p.path.HasPrefix(highest) }) {
+				highest = above
+			}
+		}
+		found = append(found, highest)
+	}
 	return found
 }

@@ -151,7 +151,7 @@ func (d *differ) object(a, b map[string]any, from, to *Schema) {
 	}
 	if shared < len(b) && !d.subset {
 		for name, y := range b {
-			if _, found := a[name]; !found && (!root || !IsEnvelope(name)) && !empty(y) && !(from == to && IsDefault(y, to.Child(name))) {
+			if _, found := a[name]; !found && (!root || !IsEnvelope(name)) && !Empty(y) && !(from == to && IsDefault(y, to.Child(name))) {
 				d.push(to.Step(name))
 				d.add(Added, nil, y, from.Child(name), to.Child(name))
 				d.pop()
@@ -193,12 +193,12 @@ func (d *differ) findMoves(a, b map[string]any, start int) {
 	for i := start; i < len(d.found); i++ {
 		diff := &d.found[i]
 		if _, isBool := diff.Before.(bool); isBool || diff.Change != Removed || len(diff.Path) != depth ||
-			diff.Path[depth-1].Kind != StepField || !diff.To.Described() || empty(diff.Before) {
+			diff.Path[depth-1].Kind != StepField || !diff.To.Described() || Empty(diff.Before) {
 			continue
 		}
 		for _, name := range diff.To.Parent.Names {
 			sibling := diff.To.Parent.Fields[name]
-			if y, found := b[name]; found && empty(a[name]) && !IsDefault(y, sibling) && Equal(diff.Before, y, sibling) {
+			if y, found := b[name]; found && Empty(a[name]) && !IsDefault(y, sibling) && Equal(diff.Before, y, sibling) {
 				diff.MovedTo = name
 				gained = append(gained, name)
 				break

@@ -34,9 +34,8 @@ func Blank(value any, s *Schema) bool {
 // blankMember reports whether an object says the same without this member.
 func (s *Schema) blankMember(object map[string]any, name string) bool {
 	child, value := s.Child(name), object[name]
-	if child != nil && (child == s.Values || child == freeForm) {
-		// The key itself is data. Go clients write the one exception into every
-		// template that they serialize.
+	if child.Entry() {
+		// Go clients write the one exception into every template that they serialize.
 		return name == "creationTimestamp" && value == nil
 	}
 	return Blank(value, child) || s.unchosen(object, name)
@@ -136,7 +135,7 @@ func (s *Schema) isUnion() bool {
 // all, because an alternative stands beside it.
 func (s *Schema) unchosen(object map[string]any, name string) bool {
 	member := s.Child(name)
-	if member == nil || !member.Choice || member.isMarker() || !empty(object[name]) {
+	if member == nil || !member.Choice || member.isMarker() || !Empty(object[name]) {
 		return false
 	}
 	for other := range object {
@@ -147,15 +146,15 @@ func (s *Schema) unchosen(object map[string]any, name string) bool {
 	return false
 }
 
-// empty reports whether a value is zero, or an object of empty values,
+// Empty reports whether a value is zero, or an object of empty values,
 // whatever a schema would make of it.
-func empty(value any) bool {
+func Empty(value any) bool {
 	object, ok := value.(map[string]any)
 	if !ok {
 		return Zero(value)
 	}
 	for _, member := range object {
-		if !empty(member) {
+		if !Empty(member) {
 			return false
 		}
 	}

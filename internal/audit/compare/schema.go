@@ -166,6 +166,15 @@ func (s *Schema) Described() bool { return s != nil && s.ID >= 0 }
 // FreeForm reports whether the node lies in content that the schema keeps unseen.
 func (s *Schema) FreeForm() bool { return s == freeForm }
 
+// Entry reports whether the node is an entry of a map, or of free-form content,
+// whose key is data whatever its value.
+func (s *Schema) Entry() bool {
+	return s == freeForm || s.Described() && s.Parent != nil && s.Parent.Values == s
+}
+
+// Open reports whether the node keeps members that the schema does not declare.
+func (s *Schema) Open() bool { return s.other != nil }
+
 // Bare reports whether the node is an object that keeps none of its members.
 func (s *Schema) Bare() bool {
 	return s.Described() && s.Type == "object" && len(s.Properties) == 0 && s.Values == nil && s.other == nil && !s.XEmbeddedResource

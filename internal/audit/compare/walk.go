@@ -39,10 +39,10 @@ func (l Located) Leaves() []Located {
 	var leaves []Located
 	seen := map[string]bool{}
 	l.Walk(func(at Located) bool {
-		if !empty(at.Value) && !Scalar(at.Value) {
+		if !Empty(at.Value) && !Scalar(at.Value) {
 			return true
 		}
-		keyed := len(at.Path) > 0 && at.Path[len(at.Path)-1].Kind != StepField && at.Schema != nil
+		keyed := len(at.Path) > 0 && (at.Path[len(at.Path)-1].Kind == StepItem || at.Schema.Entry())
 		if pattern := at.Path.Pattern(); !seen[pattern] && (keyed || !Blank(at.Value, at.Schema)) {
 			seen[pattern] = true
 			leaves = append(leaves, at)

@@ -52,7 +52,7 @@ func (s *Set) Merge(other *Set) {
 }
 
 // Len returns the number of objects.
-func (s *Set) Len() int64 { return int64(s.ordinals.GetCardinality()) } //nolint:gosec // At most 2^32.
+func (s *Set) Len() int64 { return int64(s.ordinals.GetCardinality()) }
 
 // Intersects reports whether two sets share an object.
 func (s *Set) Intersects(other *Set) bool { return s.ordinals.Intersects(&other.ordinals) }

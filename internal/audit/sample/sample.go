@@ -43,6 +43,11 @@ func Values(v Validator, node *compare.Schema) []any {
 	})
 }
 
+// OfEachType returns values for a field whose type is unknown.
+func OfEachType() []any {
+	return []any{"7m", int64(7), true, []any{"7m"}, map[string]any{Key: "7m"}}
+}
+
 // Zero returns the zero value of a node's type, or nil.
 func Zero(node *compare.Schema) any {
 	switch node.Type {
