@@ -76,8 +76,8 @@ func (d *Dialer) endpoint(ctx context.Context, webhook *apiextensionsv1.WebhookC
 		e.reviewVersion = reviewV1beta1
 	}
 
-	config, err := webhook.ClientConfig, error(nil)
-	if config.URL != nil {
+	var err error
+	if config := webhook.ClientConfig; config.URL != nil {
 		err = d.toURL(e, *config.URL, config.CABundle)
 	} else {
 		err = d.toService(ctx, e, config.Service, config.CABundle)

@@ -76,14 +76,14 @@ func (e *Endpoint) review(ctx context.Context, desired string, objects [][]byte)
 // post sends a request, and sends it again while the answer is 429.
 func (e *Endpoint) post(ctx context.Context, payload []byte) ([]byte, error) {
 	for pause := 100 * time.Millisecond; ; pause *= 2 {
-		response, body, err := e.exchange(ctx, payload)
+		got, err := e.exchange(ctx, payload)
 		if err != nil {
 			return nil, err
 		}
-		if response.StatusCode != http.StatusTooManyRequests {
-			return body, e.statusError(response.StatusCode)
+		if got.status != http.StatusTooManyRequests {
+			return got.body, e.statusError(got.status)
 		}
-		if seconds, err := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 16); err == nil {
+		if seconds, err := strconv.ParseUint(got.retryAfter, 10, 16); err == nil {
 			pause = max(pause, time.Duration(seconds)*time.Second)
 		}
 		select {
@@ -94,10 +94,17 @@ func (e *Endpoint) post(ctx context.Context, payload []byte) ([]byte, error) {
 	}
 }
 
-func (e *Endpoint) exchange(ctx context.Context, payload []byte) (*http.Response, []byte, error) {
+// answer is an HTTP response that has been read in full.
+type answer struct {
+	status     int
+	retryAfter string
+	body       []byte
+}
+
+func (e *Endpoint) exchange(ctx context.Context, payload []byte) (*answer, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, e.url, bytes.NewReader(payload))
 	if err != nil {
-		return nil, nil, fmt.Errorf("the webhook %s has an invalid address", e.name)
+		return nil, fmt.Errorf("the webhook %s has an invalid address", e.name)
 	}
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("Accept", "application/json")
@@ -106,18 +113,18 @@ func (e *Endpoint) exchange(ctx context.Context, payload []byte) (*http.Response
 	request.Header["Idempotency-Key"] = nil
 	response, err := e.client.Do(request)
 	if err != nil {
-		return nil, nil, e.transportError(ctx, err)
+		return nil, e.transportError(ctx, err)
 	}
 	defer response.Body.Close()
 
 	body := bytes.NewBuffer(make([]byte, 0, len(payload)+len(payload)/4))
 	if _, err := body.ReadFrom(io.LimitReader(response.Body, MaxReplyBytes+1)); err != nil {
-		return nil, nil, e.transportError(ctx, err)
+		return nil, e.transportError(ctx, err)
 	}
 	if body.Len() > MaxReplyBytes {
-		return nil, nil, fmt.Errorf("the reply of the webhook %s is larger than the limit of %d MiB", e.name, MaxReplyBytes>>20)
+		return nil, fmt.Errorf("the reply of the webhook %s is larger than the limit of %d MiB", e.name, MaxReplyBytes>>20)
 	}
-	return response, body.Bytes(), nil
+	return &answer{response.StatusCode, response.Header.Get("Retry-After"), body.Bytes()}, nil
 }
 
 func (e *Endpoint) statusError(code int) error {

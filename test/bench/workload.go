@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"time"
 
-	. "github.com/convaudit/convaudit/test/cases" //nolint:revive // The schemas are written in its vocabulary.
+	. "github.com/convaudit/convaudit/test/cases" //nolint:revive,staticcheck // The schemas are written in its vocabulary.
 )
 
 // workloadRelease has three versions. The oldest renames one field, spells

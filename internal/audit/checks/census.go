@@ -99,7 +99,7 @@ func markTraits(traits *bitset.BitSet, nodes uint, value any, node *compare.Sche
 	if !node.Described() {
 		return node != nil && !compare.Zero(value)
 	}
-	used := false
+	var used bool
 	switch value := value.(type) {
 	case map[string]any:
 		used = node.Choice

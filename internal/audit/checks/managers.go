@@ -7,7 +7,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 	"sigs.k8s.io/structured-merge-diff/v6/value"
 
@@ -18,9 +17,7 @@ import (
 // manager is one entry of managedFields.
 type manager struct {
 	name, version string
-	// applies is true for server-side apply.
-	applies bool
-	fields  *fieldpath.Set
+	fields        *fieldpath.Set
 }
 
 func parseManagers(raw jsontext.Value) ([]manager, error) {
@@ -28,10 +25,9 @@ func parseManagers(raw jsontext.Value) ([]manager, error) {
 		return nil, nil
 	}
 	var entries []struct {
-		Manager    string                            `json:"manager"`
-		Operation  metav1.ManagedFieldsOperationType `json:"operation"`
-		APIVersion string                            `json:"apiVersion"`
-		FieldsV1   jsontext.Value                    `json:"fieldsV1"`
+		Manager    string         `json:"manager"`
+		APIVersion string         `json:"apiVersion"`
+		FieldsV1   jsontext.Value `json:"fieldsV1"`
 	}
 	if err := json.Unmarshal(raw, &entries); err != nil {
 		return nil, err
@@ -42,7 +38,6 @@ func parseManagers(raw jsontext.Value) ([]manager, error) {
 		m := manager{
 			name:    entry.Manager,
 			version: document.VersionOf(entry.APIVersion),
-			applies: entry.Operation == metav1.ManagedFieldsOperationApply,
 			fields:  &fieldpath.Set{},
 		}
 		if len(entry.FieldsV1) > 0 {

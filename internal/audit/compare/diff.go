@@ -151,11 +151,12 @@ func (d *differ) object(a, b map[string]any, from, to *Schema) {
 	}
 	if shared < len(b) && !d.subset {
 		for name, y := range b {
-			if _, found := a[name]; !found && (!root || !IsEnvelope(name)) && !Empty(y) && !(from == to && IsDefault(y, to.Child(name))) {
-				d.push(to.Step(name))
-				d.add(Added, nil, y, from.Child(name), to.Child(name))
-				d.pop()
+			if _, found := a[name]; found || root && IsEnvelope(name) || Empty(y) || from == to && IsDefault(y, to.Child(name)) {
+				continue
 			}
+			d.push(to.Step(name))
+			d.add(Added, nil, y, from.Child(name), to.Child(name))
+			d.pop()
 		}
 	}
 	if len(d.found) > start {
