@@ -49,14 +49,17 @@ func (b *bench) rawRead(ctx context.Context, pageSize int, kinds ...*cases.Insta
 // measures the raw read.
 func (b *bench) floor(ctx context.Context, pageSize int, kinds ...*cases.Installed) error {
 	read := func() (usage, error) { return b.rawRead(ctx, pageSize, kinds...) }
-	// Until a cache is ready, the server converts each object for each list.
-	for settled := false; !settled; {
+	// Until a cache has caught up, the server is still converting, and a list may time out.
+	for settled := false; !settled && ctx.Err() == nil; {
 		before := b.converted.Load()
-		if _, err := read(); err != nil {
+		time.Sleep(time.Second)
+		if b.converted.Load() != before {
+			continue
+		}
+		_, err := read()
+		if settled = b.converted.Load() == before; settled && err != nil {
 			return err
 		}
-		time.Sleep(time.Second)
-		settled = b.converted.Load() == before
 	}
 	return b.measure(ctx, "raw paged read", b.runs, read)
 }
