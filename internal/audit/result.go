@@ -7,6 +7,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/convaudit/convaudit/api/v1alpha1"
+	"github.com/convaudit/convaudit/internal/audit/checks"
 	"github.com/convaudit/convaudit/internal/audit/objectset"
 )
 
@@ -37,7 +38,7 @@ func (r *run) result() Result {
 	causes := r.causes.merged()
 	for _, c := range causes {
 		f := c.finding(target.TargetResult)
-		if f.Reason == v1alpha1.ReasonConversionFailed {
+		if slices.Contains(f.Checks, checks.Conversion.Name) {
 			result.Unconvertible = append(result.Unconvertible, f.Versions...)
 		}
 		if r.Excuse != nil {

@@ -1,11 +1,9 @@
 package convert
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -25,9 +23,19 @@ const (
 // encodeReview writes a ConversionReview request around objects that are
 // already encoded. The other arguments are names that need no escaping.
 func encodeReview(reviewVersion, uid, desired string, objects [][]byte) []byte {
-	head := fmt.Appendf(nil, `{"apiVersion":%q,"kind":%q,"request":{"uid":%q,"desiredAPIVersion":%q,"objects":[`,
+	size := 256
+	for _, object := range objects {
+		size += len(object) + len(",")
+	}
+	review := fmt.Appendf(make([]byte, 0, size), `{"apiVersion":%q,"kind":%q,"request":{"uid":%q,"desiredAPIVersion":%q,"objects":[`,
 		reviewVersion, reviewKind, uid, desired)
-	return slices.Concat(head, bytes.Join(objects, []byte(",")), []byte("]}}"))
+	for i, object := range objects {
+		if i > 0 {
+			review = append(review, ',')
+		}
+		review = append(review, object...)
+	}
+	return append(review, "]}}"...)
 }
 
 // reply is a ConversionReview response.

@@ -1,8 +1,12 @@
 package e2e
 
 import (
+	"errors"
 	"strings"
 	"testing"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	. "github.com/convaudit/convaudit/test/cases" //nolint:revive // The tables are written in its vocabulary.
 )
@@ -81,6 +85,39 @@ func TestHealthyNearAFault(t *testing.T) {
 				UpDown(chain(move("spec.name", "spec.title"), move("spec.id", "spec.name")), chain(move("spec.name", "spec.id"), move("spec.title", "spec.name")))),
 			History: []Step{write("v1", "a", `spec: {name: Alpha}`), write("v2", "b", `spec: {name: b-1}`), write("v2", "c", `spec: {name: c-1, title: C}`)},
 		}, {
+			Name: "a version uses a name for another field, and stashes the one that has it",
+			Release: pair(Fields{"state": String}, Fields{"state": String, "legacyState": String},
+				UpDown(chain(move("spec.state", "spec.legacyState"), restore("spec.state")), chain(Doc.Stash, drop("spec.state"), move("spec.legacyState", "spec.state")))),
+			History: []Step{write("v2", "a", `spec: {state: Available, legacyState: Ready}`), write("v2", "b", `spec: {state: Available}`)},
+		}, {
+			Name: "a typed converter adds a zero duration and quantity",
+			Release: twins(Fields{"size": Int, "warmup": String, "divisor": IntOrString}, Through[struct {
+				Size    int64             `json:"size"`
+				Warmup  metav1.Duration   `json:"warmup"`
+				Divisor resource.Quantity `json:"divisor"`
+			}](), nil),
+			History: []Step{write("v2", "a", `spec: {size: 1}`)},
+		}, {
+			Name: "a deprecated member of an enum becomes its successor",
+			Release: pair(Fields{"policy": {Type: "string", Enum: Enum("Borrow", "Stop", "Next").Enum, Description: "Borrow is deprecated: use Stop."}},
+				Fields{"policy": Enum("Stop", "Next")},
+				UpDown(rewrite("spec.policy", func(policy string) any { return strings.Replace(policy, "Borrow", "Stop", 1) }), nil)),
+			History: []Step{write("v1", "a", `spec: {policy: Borrow}`)},
+		}, {
+			Name:    "a struct goes with its last field, which a person removes",
+			Release: twins(Fields{"size": Int, "naming": Object(Fields{"template": String})}, dropEmpty("spec.naming"), nil),
+			History: []Step{write("v1", "a", `spec: {size: 1, naming: {template: t}}`), Patch("person", "v1", "a", `spec: {naming: {template: null}}`)},
+		}, {
+			Name: "an empty struct beside a discriminator is dropped",
+			Release: twins(Fields{"strategy": Object(Fields{
+				"type": Enum("Rolling", "OnDelete"), "rolling": Object(Fields{"surge": Int}), "repair": Object(Fields{"limit": Int}),
+			})}, dropEmpty("spec.strategy.repair"), nil),
+			History: []Step{write("v1", "a", `spec: {strategy: {type: Rolling, repair: {}}}`)},
+		}, {
+			Name:    "a default that nobody set has no place in the stored version",
+			Release: pair(Fields{"size": Int, "delay": Int.Defaulting(15)}, Fields{"size": Int}, UpDown(drop("spec.delay"), nil)),
+			History: []Step{write("v1", "a", `spec: {size: 1}`)},
+		}, {
 			Name: "pairs become a map",
 			Release: pair(Fields{"env": SetOf(String.Matching(`^[A-Z]+=.*$`))}, Fields{"env": MapOf(String)}, UpDown(
 				rewrite("spec.env", func(pairs []any) any {
@@ -156,6 +193,35 @@ func TestFaultsNearHealth(t *testing.T) {
 		Want:    []Finding{Alarm(ignored, "spec.size")},
 		Proof:   []Step{Patch("old", "v1", "a", `spec: {size: 2}`), Has("v2", "a", "spec.size", "1")},
 	}, Case{
+		Name: "converter empties a struct",
+		Release: twins(Fields{"network": Object(Fields{"pods": String, "services": String})},
+			rewrite("spec.network", func(map[string]any) any { return map[string]any{} }), nil),
+		History: []Step{Apply("v1", "a", `spec: {network: {pods: a, services: b}}`), serverApply("v1", "b", `spec: {network: {pods: a, services: b}}`)},
+		Want:    []Finding{Error(lost, "spec.network").On("default/a", "default/b")},
+		Proof:   []Step{Lacks("v1", "a", "spec.network.pods")},
+	}, Case{
+		Name:    "an item is removed on purpose, and a field of the items is dropped",
+		Release: twins(Fields{"pools": KeyedList("name", Fields{"name": String, "source": String})}, inItems("spec.pools", drop("source")), nil),
+		History: []Step{
+			Apply("v1", "a", `spec: {pools: [{name: a, source: x}, {name: b, source: z}]}`), Patch("person", "v1", "a", `spec: {pools: [{name: a}]}`),
+		},
+		Want:  []Finding{Error(lost, "spec.pools[*].source")},
+		Proof: []Step{Patch("person", "v1", "a", `spec: {pools: [{name: a, source: x}]}`), Lacks("v1", "a", "spec.pools.0.source")},
+	}, Case{
+		Name: "converter refuses a list that no longer matches its stash",
+		Release: pair(Fields{"hosts": ListOf(String)}, Fields{"hosts": ListOf(String)}, func(object map[string]any, _, to string) error {
+			d := Doc(object)
+			if to == "v1" {
+				d.Stash()
+			} else if saved := d.Unstash(); saved != nil && len(Encode(saved.Get("spec.hosts"))) > len(Encode(d.Get("spec.hosts"))) {
+				return errors.New("the lengths differ")
+			}
+			return nil
+		}),
+		History: []Step{create("v2", "a", `spec: {hosts: [a, b]}`)},
+		Want:    []Finding{Warning(failed, "spec.hosts")},
+		Proof:   []Step{Refused("the lengths differ", Patch("old", "v1", "a", `spec: {hosts: [b]}`))},
+	}, Case{
 		Name:    "converter drops all annotations",
 		Release: twins(Fields{"size": Int}, drop("metadata.annotations"), nil),
 		History: []Step{create("v2", "a", `{metadata: {annotations: {team: blue}}, spec: {size: 1}}`)},
@@ -195,6 +261,15 @@ func TestFaultsNearHealth(t *testing.T) {
 		Want:  []Finding{Error(lost, "spec.backup").By("gitops")},
 		Proof: []Step{Lacks("v1", "a", "spec.backup")},
 	})
+}
+
+// dropEmpty is Go's omitzero on a struct.
+func dropEmpty(path string) func(Doc) {
+	return func(d Doc) {
+		if members, ok := d.Get(path).(map[string]any); ok && len(members) == 0 {
+			d.Delete(path)
+		}
+	}
 }
 
 func rewriteFalse(d Doc) {

@@ -48,6 +48,9 @@ func (h holding) experiment(ctx context.Context, leaf absence, keyed bool) (abse
 		return absenceVerdict{cause: undone}, nil
 	case got == ignored:
 		alias, err := h.k.storedAs(ctx, h.at, h.live, leaf.node)
+		if compare.Covers(alias, leaf.path.Pattern()) {
+			alias = ""
+		}
 		return absenceVerdict{cause: unstorable, alias: alias}, err
 	}
 	for _, r := range detours {

@@ -2,6 +2,7 @@ package checks
 
 import (
 	"context"
+	"slices"
 
 	"github.com/convaudit/convaudit/internal/audit/compare"
 	"github.com/convaudit/convaudit/internal/audit/sample"
@@ -27,28 +28,40 @@ func (k *Kind) shownAs(ctx context.Context, o *Object, view *View, d compare.Dif
 	})
 }
 
-// storedAs returns the pattern under which a field of a version is stored, or "".
+// storedAs returns the pattern under which a field of a version is stored, or ""
+// if it is not stored, or not in just one place.
 func (k *Kind) storedAs(ctx context.Context, at *convert.Version, object document.Content, node *compare.Schema) (string, error) {
-	values := sample.Values(at, node)
-	if len(values) == 0 || !node.Described() || k.storageDeclares(node) {
+	if !node.Described() {
 		return "", nil
 	}
-	object, path := sample.Reach(at, object, node)
-	with, err := k.Write(ctx, path.Set(object, values[0]), at)
-	if err != nil {
-		return "", unlessRejected(err)
-	}
-	without, err := k.Write(ctx, object, at)
-	if err != nil {
-		return "", unlessRejected(err)
-	}
-	return onlyChange(with, without, k.Storage), nil
+	return ask(k, question{"stored as", at, node.Pattern}, func() (string, error) {
+		object, path := sample.Reach(at, object, node)
+		current, _ := path.Get(object)
+		others := sample.Others(at, current, node)
+		if len(others) == 0 {
+			return "", nil
+		}
+		with, err := k.Write(ctx, path.Set(object, others[0]), at)
+		if err != nil {
+			return "", unlessRejected(err)
+		}
+		without, err := k.Write(ctx, object, at)
+		if err != nil {
+			return "", unlessRejected(err)
+		}
+		return onlyChange(with, without, k.Storage), nil
+	})
 }
 
-// onlyChange returns the pattern of the one difference between two objects, or "".
+// onlyChange returns the pattern at which two objects differ, or "" if there is
+// not just one.
 func onlyChange(a, b document.Content, at *convert.Version) string {
-	if diffs := compare.Diff(a, b, at.Schema); len(diffs) == 1 {
-		return diffs[0].Path.Pattern()
+	var patterns []string
+	for _, d := range compare.Diff(a, b, at.Schema) {
+		patterns = append(patterns, d.Path.Pattern())
+	}
+	if patterns = slices.Compact(patterns); len(patterns) == 1 {
+		return patterns[0]
 	}
 	return ""
 }

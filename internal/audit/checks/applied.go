@@ -126,12 +126,12 @@ func (a application) loss(d compare.Difference, versions ...*convert.Version) Ob
 // unedited reports whether no one can have changed a value on purpose. An edit
 // takes the field from its owner and moves the generation; a loss does neither.
 func (a application) unedited(d compare.Difference) bool {
-	owners := a.o.owners(a.manifest, a.at.Schema, d.Path)
-	if slices.ContainsFunc(owners, func(name string) bool { return slices.Contains(a.appliers, name) }) {
+	applier := func(name string) bool { return slices.Contains(a.appliers, name) }
+	if owners, all := a.o.ownersOfAll(a.manifest, a.at.Schema, d); all && slices.ContainsFunc(owners, applier) {
 		return true
 	}
 	// A restore from a backup starts the generation over, but keeps the managers.
-	others := slices.DeleteFunc(a.o.owners(a.live, a.at.Schema, d.Path[:1]), func(name string) bool { return slices.Contains(a.appliers, name) })
+	others := slices.DeleteFunc(a.o.owners(a.live, a.at.Schema, d.Path[:1]), applier)
 	return a.live.Generation() == 1 && len(others) == 0
 }
 

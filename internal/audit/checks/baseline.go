@@ -144,7 +144,8 @@ func (u upgrade) unwritten(d compare.Difference) bool {
 // released reports whether a manager has given up a value that is gone, which
 // is how a deliberate removal looks.
 func (u upgrade) released(d compare.Difference) bool {
-	return gone(d) && len(u.o.managers) > 0 && len(u.o.owners(u.before, u.then.Schema, d.Path)) == 0
+	_, owned := u.o.ownersOfAll(u.before, u.then.Schema, d)
+	return gone(d) && len(u.o.managers) > 0 && !owned
 }
 
 // stillOwned reports whether a manager owns the very field that is gone, and
@@ -155,7 +156,8 @@ func (u upgrade) stillOwned(d compare.Difference) bool {
 			return false
 		}
 	}
-	return len(u.o.owners(u.before, u.then.Schema, d.Path)) > 0
+	_, owned := u.o.ownersOfAll(u.before, u.then.Schema, d)
+	return owned
 }
 
 // checkRemovedFields notes the fields that a proposed CRD removes. Where objects

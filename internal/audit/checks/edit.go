@@ -38,6 +38,8 @@ type editor struct {
 	// edits has the outcome of giving each field another value, zeros that of
 	// setting it to zero, and removals that of taking it out.
 	edits, zeros, removals tally
+	// refusals has the lists whose edits the webhook refuses because of the stash.
+	refusals tally
 	// loose is edits for the fields that have no schema.
 	loose looseTally
 	// displaced are the faults of the stash that edits of other fields bring out.
@@ -114,6 +116,9 @@ func (e *editor) probe(ctx context.Context, base probeBase, group []edit) error 
 		if err == nil && (got == ignored || got == elsewhere) {
 			got, err = e.judge(ctx, base, suspect, got)
 		}
+		if err == nil && got == untested && !compare.Scalar(suspect.value) {
+			err = e.judgeRefusal(ctx, base, suspect)
+		}
 		e.record(suspect, got)
 		return err
 	})
@@ -158,4 +163,18 @@ func (e *editor) judge(ctx context.Context, base probeBase, failed edit, got out
 		}
 	}
 	return elsewhere, nil
+}
+
+// judgeRefusal looks at an edit of a list that could not be tried. Removing or
+// moving an item makes up no value, so the webhook has no cause to refuse it.
+func (e *editor) judgeRefusal(ctx context.Context, base probeBase, failed edit) error {
+	sent := failed.apply(base.content)
+	if _, err := e.k.travel(ctx, e.route, sent); !rejected(err) {
+		return err
+	}
+	_, err := e.k.travel(ctx, e.route, withoutAnnotations(sent, base.stash))
+	if err == nil && len(e.at.Validate(ctx, sent)) <= len(e.at.Validate(ctx, base.content)) {
+		e.refusals.record(e.at.Schema.Nearest(failed.path), overridden)
+	}
+	return unlessRejected(err)
 }

@@ -28,6 +28,11 @@ func (e *editor) observations() []Observation {
 			k.converterRemedy(compare.Difference{Path: node.Path}, e.version)))
 	}
 	for _, node := range e.at.Nodes {
+		if e.refusals.outcomes[node] == overridden {
+			found = append(found, e.risk(v1alpha1.ReasonConversionFailed, e.at, node.Path).saying(
+				fmt.Sprintf("Once an item of this list is removed or moved at %s, conversion fails, because the list no longer matches the converter's annotation.", at),
+				"Make the converter match stashed items by their key, and drop those that have none."))
+		}
 		if e.edits.outcomes[node] >= ignored {
 			continue
 		}
@@ -43,7 +48,7 @@ func (e *editor) observations() []Observation {
 				stashRemedy(e.at)))
 		}
 	}
-	for _, d := range e.displaced.sorted() {
+	for _, d := range e.displaced.highest() {
 		o := e.risk(d.reason, k.farEnd(e.route), d.node.Path)
 		if d.reason == v1alpha1.ReasonValueMoved {
 			found = append(found, o.saying(

@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 	"sigs.k8s.io/structured-merge-diff/v6/value"
 
@@ -17,7 +18,10 @@ import (
 // manager is one entry of managedFields.
 type manager struct {
 	name, version string
-	fields        *fieldpath.Set
+	// applies is true for server-side apply, which owns only what it has set.
+	// Any other write also owns the defaults.
+	applies bool
+	fields  *fieldpath.Set
 }
 
 func parseManagers(raw jsontext.Value) ([]manager, error) {
@@ -25,9 +29,10 @@ func parseManagers(raw jsontext.Value) ([]manager, error) {
 		return nil, nil
 	}
 	var entries []struct {
-		Manager    string         `json:"manager"`
-		APIVersion string         `json:"apiVersion"`
-		FieldsV1   jsontext.Value `json:"fieldsV1"`
+		Manager    string                            `json:"manager"`
+		Operation  metav1.ManagedFieldsOperationType `json:"operation"`
+		APIVersion string                            `json:"apiVersion"`
+		FieldsV1   jsontext.Value                    `json:"fieldsV1"`
 	}
 	if err := json.Unmarshal(raw, &entries); err != nil {
 		return nil, err
@@ -38,6 +43,7 @@ func parseManagers(raw jsontext.Value) ([]manager, error) {
 		m := manager{
 			name:    entry.Manager,
 			version: document.VersionOf(entry.APIVersion),
+			applies: entry.Operation == metav1.ManagedFieldsOperationApply,
 			fields:  &fieldpath.Set{},
 		}
 		if len(entry.FieldsV1) > 0 {
@@ -98,6 +104,24 @@ func (o *Object) owners(content document.Content, root *compare.Schema, path com
 		_, hasChildren := set.Children.Get(last)
 		return hasChildren || set.Members.Has(last)
 	})
+}
+
+// ownersOfAll returns the owners of what a difference concerns, and whether each
+// part of a removed value has one. Removing a struct on purpose can leave it
+// owned, with those of its fields that were already missing.
+func (o *Object) ownersOfAll(content document.Content, root *compare.Schema, d compare.Difference) (names []string, all bool) {
+	parts := slices.DeleteFunc(d.Source().Leaves(), func(leaf compare.Located) bool { return leaf.Schema == nil })
+	if d.Change != compare.Removed || len(parts) == 0 {
+		parts = []compare.Located{d.Source()}
+	}
+	for _, part := range parts {
+		owners := o.owners(content, root, part.Path)
+		if len(owners) == 0 {
+			return nil, false
+		}
+		names = append(names, owners...)
+	}
+	return names, true
 }
 
 func atomic(node *compare.Schema) bool {

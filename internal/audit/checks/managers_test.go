@@ -5,6 +5,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/convaudit/convaudit/internal/audit/compare"
 	"github.com/convaudit/convaudit/internal/schematest"
 )
 
@@ -42,7 +43,7 @@ func FuzzManagedFields(f *testing.F) {
 		for _, m := range managers {
 			for _, a := range absences(m.fields, object, root) {
 				for _, leaf := range a.leaves() {
-					if _, found := leaf.path.Get(object); found {
+					if value, found := leaf.path.Get(object); found && !compare.Zero(value) {
 						t.Errorf("%s is there", leaf.path)
 					}
 				}

@@ -110,4 +110,7 @@ func unreadable(path compare.Path, message, remedy string) Observation {
 	}.saying(message, remedy)
 }
 
-var metadata = compare.Path{}.Field("metadata")
+var (
+	metadata = compare.Path{}.Field("metadata")
+	status   = compare.Path{}.Field("status")
+)

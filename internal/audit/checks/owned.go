@@ -56,7 +56,12 @@ func (w *ownedWalk) walk(owned *fieldpath.Set, value any, node *compare.Schema) 
 		w.path = append(w.path, step)
 		// "spec" is too high to tell anyone what is missing.
 		if below != nil && (found || len(w.path) == 1 && childNode != nil) {
+			start := len(w.found)
 			w.walk(below, child, childNode)
+			// An object that is emptied has one cause, however many members it had.
+			if len(w.path) > 1 && len(w.found) > start+1 && compare.Zero(child) {
+				w.found = append(w.found[:start], absence{slices.Clone(w.path), childNode, below})
+			}
 		} else if !found {
 			w.found = append(w.found, absence{slices.Clone(w.path), childNode, below})
 		}
@@ -136,6 +141,12 @@ func (x *itemIndex) find(element fieldpath.PathElement) int {
 func (a absence) leaves() []absence {
 	if a.below == nil || a.node == nil {
 		return []absence{a}
+	}
+	// An item that has been removed on purpose has taken its keys with it. What is
+	// still owned below it was missing already.
+	if list := a.node.Parent; list != nil && list.Item == a.node && len(list.XListMapKeys) > 0 &&
+		!slices.ContainsFunc(list.XListMapKeys, func(key string) bool { return a.below.Members.Has(fieldpath.FieldNameElement(key)) }) {
+		return nil
 	}
 	var leaves []absence
 	seen := map[string]bool{}

@@ -73,7 +73,9 @@ func (h holding) explain(ctx context.Context, a absence) ([]Observation, error) 
 	var found []Observation
 	for i, leaf := range leaves {
 		path := leaf.path
-		for len(path) > len(a.path) && !slices.ContainsFunc(carried, func(c compare.Path) bool { return c.HasPrefix(path.Parent()) }) {
+		// One field that cannot be stored says nothing against its parent.
+		alone := len(leaves) == 1 && verdicts[i].cause == unstorable
+		for !alone && len(path) > len(a.path) && !slices.ContainsFunc(carried, func(c compare.Path) bool { return c.HasPrefix(path.Parent()) }) {
 			path = path.Parent()
 		}
 		if verdicts[i].cause != harmless {
@@ -129,6 +131,10 @@ func (h holding) observe(path compare.Path, leaf absence, verdict absenceVerdict
 	d := compare.Difference{Change: compare.Removed, Path: path}
 	o := observe(d, v1alpha1.SeverityError, h.at).by([]string{h.m.name})
 	o.Loss = &Loss{Version: h.at, Path: path}
+	if leaf.node.DefaultValue() != nil && !h.m.applies {
+		// It may never have been anything but the default.
+		o.Severity = v1alpha1.SeverityInfo
+	}
 	switch verdict.cause {
 	case pruned:
 		return o.saying(fmt.Sprintf("%s, because %s.", owned, undeclared(d, h.at)), schemaRemedy(d, h.at))
@@ -138,10 +144,6 @@ func (h holding) observe(path compare.Path, leaf absence, verdict absenceVerdict
 			stashRemedy(h.at)+again)
 	case unstorable:
 		o.Alias, o.Versions = verdict.alias, append(o.Versions, h.k.Storage.Name)
-		if leaf.node.DefaultValue() != nil {
-			// It may never have been anything but the default.
-			o.Severity = v1alpha1.SeverityWarning
-		}
 		return o.saying(fmt.Sprintf("%s: what is written here at %s does not survive conversion to %s and back.", owned, h.at.Name, h.k.Storage.Name),
 			h.k.converterRemedy(d, h.at)+again)
 	case wiped:

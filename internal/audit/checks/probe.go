@@ -111,8 +111,8 @@ func (k *Kind) try(ctx context.Context, r route, base probeBase, e edit) (outcom
 func (k *Kind) tryField(ctx context.Context, r route, base probeBase, node *compare.Schema) (outcome, error) {
 	result := untested
 	values := sample.Values(r.at, node)
-	for _, setting := range settings(r.at, base.content, node) {
-		object, path := sample.Reach(r.at, setting, node)
+	for setting := range settings(r.at, base, node) {
+		object, path := sample.Reach(r.at, setting.content, node)
 		if current, _ := path.Get(object); !compare.Blank(current, node) && !node.Parent.Requires(node.Name()) {
 			object = path.Remove(object)
 		}
@@ -121,53 +121,19 @@ func (k *Kind) tryField(ctx context.Context, r route, base probeBase, node *comp
 				// It was just made up, as a required member. Start from another.
 				object = path.Set(object, sample.Zero(node))
 			}
-			got, err := k.try(ctx, r, probeBase{content: object, stash: base.stash}, edit{path: path, node: node, value: value})
+			got, err := k.try(ctx, r, probeBase{content: object, stash: setting.stash}, edit{path: path, node: node, value: value})
 			if err != nil || got != untested && got != ignored {
 				return got, err
 			}
 			result = max(result, got)
 		}
-		// A large number was there to show through a coarser unit.
-		values = values[:min(len(values), 2)]
+		// From here on it is the setting that varies. Of numbers, the second is the
+		// large one, which shows through a coarser unit.
+		if len(values) > 1 {
+			values = values[1:2]
+		}
 	}
 	return result, nil
-}
-
-// settings returns objects in which to try a field: the object as it is; with
-// nothing else, which unmasks a field that yields to its successor; with all of
-// the field's siblings; and with each choice of the switches around it.
-func settings(at *convert.Version, object document.Content, node *compare.Schema) []document.Content {
-	const mostSwitches = 8
-	all := []document.Content{object, sample.Skeleton(object, at.Schema)}
-	set := func(object document.Content, field *compare.Schema, value any) document.Content {
-		object, path := sample.Reach(at, object, field)
-		return path.Set(object, value)
-	}
-
-	company := object
-	for _, sibling := range node.Parent.Children() {
-		if values := sample.Values(at, sibling); sibling != node && sibling.Leaf() && len(values) > 0 && len(node.Parent.Path) > 1 {
-			company = set(company, sibling, values[0])
-		}
-	}
-	if !compare.Identical(map[string]any(company), map[string]any(object)) {
-		all = append(all, company)
-	}
-
-	var switched []document.Content
-	for child, depth := node, 0; child.Parent != nil && depth < 3; child, depth = child.Parent, depth+1 {
-		for _, sibling := range child.Parent.Children() {
-			if sibling != child && sibling.Type == "boolean" {
-				switched = append(switched, set(object, sibling, true))
-			}
-			for _, member := range sibling.Constraints().Enum {
-				if sibling != child {
-					switched = append(switched, set(object, sibling, member.Object))
-				}
-			}
-		}
-	}
-	return append(all, switched[:min(len(switched), mostSwitches)]...)
 }
 
 // screen sends a group of edits in one object, and returns those that need a

@@ -94,6 +94,12 @@ func (p projection) hidden(ctx context.Context, d compare.Difference) ([]Observa
 			continue
 		}
 		shown, err := p.k.shows(ctx, p.o, p.view, leaf, d.Change)
+		if err == nil && !shown {
+			// The version may use the name for another field, and stash this one.
+			var alias string
+			alias, err = p.k.storedAs(ctx, p.view.Version, p.view.Content, place)
+			shown = alias != "" && !compare.Covers(alias, place.Pattern) && !compare.Covers(place.Pattern, alias)
+		}
 		if err != nil {
 			return nil, err
 		}

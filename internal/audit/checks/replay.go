@@ -64,12 +64,21 @@ func (k *Kind) doneBy(ctx context.Context, r route, source document.Content, dif
 			}
 		}
 		for _, d := range group {
+			if synonym(d) {
+				continue
+			}
 			// The converter dropped it, whatever a sibling happens to hold.
 			d.MovedTo = ""
 			damage = append(damage, d)
 		}
 	}
 	return damage, rest, nil
+}
+
+// synonym reports whether a deprecated member of an enum has given way to its
+// successor. Only the description can tell that from two meanings run together.
+func synonym(d compare.Difference) bool {
+	return d.Change == compare.Changed && len(d.To.Constraints().Enum) > 0 && d.To.Deprecated()
 }
 
 // reproduced splits differences into those that a replay has too, and the rest.

@@ -94,6 +94,8 @@ func (k *Kind) assess(ctx context.Context, o *Object, view *View) ([]compare.Dif
 	for _, group := range byPattern(diffs) {
 		switch d := group[0]; {
 		case d.MovedTo != "" && k.misplaced(d, view):
+		case synonym(d):
+			continue
 		case d.Change == compare.Removed && (gained || d.From.FreeForm() || len(twins(j, d.Source())) > 0):
 			// It may have gone into another field.
 			group, err = k.droppedOf(ctx, j, group)

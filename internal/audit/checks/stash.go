@@ -40,8 +40,24 @@ func (d *displacements) add(found displacement) {
 	}
 }
 
-func (d *displacements) sorted() []displacement {
-	return slices.SortedFunc(maps.Values(d.byNode), func(a, b displacement) int { return a.node.ID - b.node.ID })
+// highest returns one displacement for each list, at the node that covers all of its own.
+func (d *displacements) highest() []displacement {
+	var merged []displacement
+	for _, next := range slices.SortedFunc(maps.Values(d.byNode), func(a, b displacement) int { return a.node.ID - b.node.ID }) {
+		item := itemOf(next.node.Path)
+		at := slices.IndexFunc(merged, func(m displacement) bool { return m.node.Path.HasPrefix(item) })
+		if at < 0 {
+			merged = append(merged, next)
+			continue
+		}
+		for !next.node.Path.HasPrefix(merged[at].node.Path) {
+			merged[at].node = merged[at].node.Parent
+		}
+		if next.reason == v1alpha1.ReasonValueMoved {
+			merged[at].reason = next.reason
+		}
+	}
+	return merged
 }
 
 // restoration is an object converted with its stash and without it.

@@ -17,7 +17,7 @@ func checkStoredVersions(_ context.Context, k *Kind) ([]Observation, error) {
 	for _, name := range k.CRD.Status.StoredVersions {
 		o := Observation{
 			Reason: v1alpha1.ReasonStaleVersion, Severity: v1alpha1.SeverityWarning,
-			Path: compare.Path{}.Field("status").Field("storedVersions"), Versions: []string{name},
+			Path: status.Field("storedVersions"), Versions: []string{name},
 			Remedy: fmt.Sprintf("Rewrite every object so that it is stored at the storage version (a StorageVersionMigration does that), then remove %s from the CRD's status.storedVersions.", name),
 		}
 		switch v := k.Version(name); {

@@ -20,6 +20,10 @@ func checkValidation(ctx context.Context, k *Kind, o *Object) ([]Observation, er
 			continue
 		}
 		for _, violation := range view.Validate(ctx, view.Content) {
+			// Go converters write out a status that is not set, and no write is held to it.
+			if view.StatusSubresource && violation.Path.HasPrefix(status) && compare.Empty(view.Content["status"]) {
+				continue
+			}
 			path, subject := violation.Path, "this field"
 			value, _ := path.Get(view.Content)
 			stored, _ := path.Get(o.Stored)

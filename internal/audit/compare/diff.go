@@ -161,10 +161,14 @@ func (d *differ) object(a, b map[string]any, from, to *Schema) {
 	}
 	if len(d.found) > start {
 		d.findMoves(a, b, start)
-		if !root && to.Bare() {
-			// One cause, however many members it pruned.
+		// An object that is emptied has one cause, however many members it had.
+		switch members := d.found[start:]; {
+		case !root && to.Bare():
 			d.found = d.found[:start]
 			d.add(Removed, a, b, from, nil)
+		case len(d.path) > 1 && len(b) == 0 && len(members) > 1 && !slices.ContainsFunc(members, func(m Difference) bool { return m.To == nil }):
+			d.found = d.found[:start]
+			d.add(Removed, a, b, from, to)
 		}
 	}
 }

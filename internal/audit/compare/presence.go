@@ -7,6 +7,9 @@ import (
 	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 )
 
+// zeroQuantity is what Go writes for a quantity that is not set.
+const zeroQuantity = "0"
+
 // Blank reports whether a value says the same as no value: it is null, zero,
 // empty, or an object with nothing but blanks in it.
 func Blank(value any, s *Schema) bool {
@@ -24,7 +27,7 @@ func Blank(value any, s *Schema) bool {
 	case []any:
 		return len(value) == 0
 	}
-	if !Zero(value) {
+	if !Zero(value) && (value != zeroQuantity || s == nil || !s.XIntOrString) {
 		return false
 	}
 	// An explicit zero overrides a default. A null does so only where it is kept.
@@ -41,7 +44,8 @@ func (s *Schema) blankMember(object map[string]any, name string) bool {
 	return Blank(value, child) || s.unchosen(object, name)
 }
 
-// Zero reports whether a value is null, false, 0, "" or an empty collection.
+// Zero reports whether a value is null, false, 0, "" or an empty collection, or
+// what Go writes for a duration or a time that is not set.
 func Zero(value any) bool {
 	switch value := value.(type) {
 	case nil:
@@ -53,7 +57,7 @@ func Zero(value any) bool {
 	case float64:
 		return value == 0
 	case string:
-		return value == ""
+		return value == "" || value == "0s" || value == "0001-01-01T00:00:00Z"
 	case []any:
 		return len(value) == 0
 	case map[string]any:
@@ -71,7 +75,7 @@ func IsDefault(value any, s *Schema) bool {
 func OnlyDefaults(value any, s *Schema) bool {
 	object, ok := value.(map[string]any)
 	if !ok || IsDefault(value, s) {
-		return Zero(value) || IsDefault(value, s)
+		return Zero(value) || value == zeroQuantity || IsDefault(value, s)
 	}
 	for name, member := range object {
 		if !OnlyDefaults(member, s.Child(name)) {
@@ -91,11 +95,12 @@ func (s *Schema) selectsByPresence() bool {
 	return s.isMarker() || parent.isUnion() && !parent.Requires(name)
 }
 
-// isMarker reports whether the schema itself shows that presence counts.
+// isMarker reports whether presence counts whatever stands beside the node.
 func (s *Schema) isMarker() bool {
-	// An empty label selector matches everything, and no selector nothing.
+	// Kubernetes' own types are embedded everywhere: an empty label selector
+	// matches everything, and an empty emptyDir is a volume.
 	selector := s.Fields["matchLabels"] != nil || s.Fields["matchExpressions"] != nil
-	return selector || s.Bare() || s.Parent.testsPresenceOf(s.Name())
+	return selector || s.Name() == "emptyDir" || s.Bare() || s.Parent.testsPresenceOf(s.Name())
 }
 
 func (s *Schema) isStruct() bool {
@@ -120,12 +125,14 @@ func (s *Schema) testsPresenceOf(name string) bool {
 }
 
 // isUnion reports whether an object looks like a volume source: alternative
-// structs, with at most a name or a discriminator beside them.
+// structs, with at most a name beside them. If that is an enum, it does the picking.
 func (s *Schema) isUnion() bool {
 	structs := 0
 	for _, field := range s.Fields {
 		if field.isStruct() {
 			structs++
+		} else if len(field.Constraints().Enum) > 0 {
+			return false
 		}
 	}
 	return structs >= 2 && len(s.Fields)-structs <= 1
