@@ -1,8 +1,6 @@
 package cluster
 
 import (
-	"context"
-	"io"
 	"net/http"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -16,8 +14,9 @@ import (
 	"github.com/convaudit/convaudit/internal/document"
 )
 
-// newDynamicClient returns a dynamic client that decodes lists in one pass.
-// The stock decoder takes several, and would dominate an audit.
+// newDynamicClient returns a dynamic client that leaves the items of a list
+// undecoded. The stock decoder would dominate an audit's time, and a page of
+// trees its memory.
 func newDynamicClient(cfg *rest.Config, httpClient *http.Client) (dynamic.Interface, error) {
 	cfg = dynamic.ConfigFor(cfg)
 	cfg.GroupVersion = nil
@@ -36,8 +35,8 @@ func (n negotiator) DecoderToVersion(decoder runtime.Decoder, gv runtime.GroupVe
 	return listDecoder{n.NegotiatedSerializer.DecoderToVersion(decoder, gv)}
 }
 
-// listDecoder decodes lists, and leaves the rest to the stock decoder. Each
-// item's metadata.managedFields stays JSON text, for takeManagedFields.
+// listDecoder only splits a list into its items, which it leaves as JSON text
+// for rawItems. Anything else goes to the stock decoder.
 type listDecoder struct{ runtime.Decoder }
 
 func (l listDecoder) Decode(data []byte, defaults *schema.GroupVersionKind, into runtime.Object) (runtime.Object, *schema.GroupVersionKind, error) {
@@ -46,13 +45,11 @@ func (l listDecoder) Decode(data []byte, defaults *schema.GroupVersionKind, into
 		return l.Decoder.Decode(data, defaults, into)
 	}
 	var meta metav1.ListMeta
+	var items []jsontext.Value
 	err := document.Decode(data, func(d *document.Decoder) error {
 		item := func() error {
-			content, managedFields, err := d.Resource()
-			if managedFields != nil {
-				content.Metadata()["managedFields"] = managedFields
-			}
-			list.Items = append(list.Items, unstructured.Unstructured{Object: content})
+			raw, err := d.Raw()
+			items = append(items, raw)
 			return err
 		}
 		return d.Fields(func(name string) error {
@@ -65,56 +62,14 @@ func (l listDecoder) Decode(data []byte, defaults *schema.GroupVersionKind, into
 			return d.Skip()
 		})
 	})
+	list.Object = map[string]any{"items": items}
 	list.SetResourceVersion(meta.ResourceVersion)
 	list.SetContinue(meta.Continue)
 	list.SetRemainingItemCount(meta.RemainingItemCount)
 	return list, nil, err
 }
 
-// takeManagedFields removes an item's managedFields and returns them.
-func takeManagedFields(item document.Content) jsontext.Value {
-	managedFields, _ := item.Metadata()["managedFields"].(jsontext.Value)
-	delete(item.Metadata(), "managedFields")
-	return managedFields
-}
-
-// meter counts the bytes of a response, and cuts it off at a limit. A list's
-// own limit counts objects, whose sizes differ a thousandfold.
-type meter struct {
-	io.ReadCloser
-	read, limit int
-}
-
-// exceeded reports whether the response was cut off.
-func (m *meter) exceeded() bool { return m.read > m.limit }
-
-func (m *meter) Read(p []byte) (int, error) {
-	if m.exceeded() {
-		// client-go would log any other error.
-		return 0, io.EOF
-	}
-	n, err := m.ReadCloser.Read(p)
-	m.read += n
-	return n, err
-}
-
-type meterKey struct{}
-
-// withMeter makes m measure the responses to requests made with the context.
-func withMeter(ctx context.Context, m *meter) context.Context {
-	return context.WithValue(ctx, meterKey{}, m)
-}
-
-type meteredTransport struct{ http.RoundTripper }
-
-func (t meteredTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := t.RoundTripper.RoundTrip(request)
-	if m, ok := request.Context().Value(meterKey{}).(*meter); ok && err == nil {
-		m.ReadCloser, m.read = response.Body, 0
-		response.Body = m
-		// client-go would repeat the request ten times without a look at why it
-		// failed. The status that retry sees has the same delay.
-		response.Header.Del("Retry-After")
-	}
-	return response, err
+func rawItems(list *unstructured.UnstructuredList) []jsontext.Value {
+	items, _ := list.Object["items"].([]jsontext.Value)
+	return items
 }

@@ -8,32 +8,27 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/dynamic"
-
-	"github.com/convaudit/convaudit/internal/document"
+	"k8s.io/utils/ptr"
 )
 
 const (
 	// firstPageObjects is small because nothing is known of the objects' size,
 	// and the other versions wait for this page's resourceVersion.
 	firstPageObjects = 50
-	maxPageObjects   = 1000
-	// pageBytes is what a page aims at. One past maxPageBytes is dropped and
-	// asked for again with fewer objects.
-	pageBytes    = 512 << 10
-	maxPageBytes = 8 << 20
+	// The server's cache walks all remaining objects for every page, so a list
+	// takes quadratic time unless its pages grow with it. They aim at a share of
+	// the whole, between two sizes.
+	pagesPerList               = 40
+	usualObjectBytes           = 8 << 10
+	minPageBytes, maxPageBytes = 512 << 10, 4 << 20
+	// A page past cutoffBytes is dropped, and asked for again with fewer objects.
+	cutoffBytes = 8 << 20
 	// maxObjectBytes is far above the 3 MiB that the server accepts.
 	maxObjectBytes = 32 << 20
 )
 
-type item struct {
-	key           string
-	content       document.Content
-	managedFields jsontext.Value
-	size          int
-}
-
 type page struct {
-	items           []item
+	items           []jsontext.Value
 	resourceVersion string
 	// remaining is the number of objects after this page, if the server tells.
 	remaining int64
@@ -44,6 +39,7 @@ type page struct {
 type pager struct {
 	client  dynamic.ResourceInterface
 	options metav1.ListOptions
+	seen    int64
 	done    bool
 }
 
@@ -62,17 +58,13 @@ func (p *pager) next(ctx context.Context) page {
 		p.done = true
 		return page{err: err}
 	}
-	out := page{items: make([]item, len(list.Items)), resourceVersion: list.GetResourceVersion()}
-	if remaining := list.GetRemainingItemCount(); remaining != nil {
-		out.remaining = *remaining
-	}
-	for i := range list.Items {
-		content := document.Content(list.Items[i].Object)
-		out.items[i] = item{document.Key(content.Reference()), content, takeManagedFields(content), size / len(list.Items)}
-	}
-	if len(out.items) > 0 {
+	out := page{items: rawItems(list), resourceVersion: list.GetResourceVersion(), remaining: ptr.Deref(list.GetRemainingItemCount(), 0)}
+	if n := int64(len(out.items)); n > 0 {
+		p.seen += n
+		each := int64(size) / n
+		target := min(max((p.seen+out.remaining)/pagesPerList*min(each, usualObjectBytes), minPageBytes), maxPageBytes)
 		// Growing slowly keeps a few small objects from hiding the large ones to come.
-		p.options.Limit = min(max(int64(pageBytes/out.items[0].size), 1), p.options.Limit+p.options.Limit/2+1, maxPageObjects)
+		p.options.Limit = min(max(target/each, 1), p.options.Limit+p.options.Limit/2+1)
 	}
 	// The token carries the resourceVersion from here on.
 	p.options.Continue, p.options.ResourceVersion, p.options.ResourceVersionMatch = list.GetContinue(), "", ""
@@ -82,7 +74,7 @@ func (p *pager) next(ctx context.Context) page {
 
 func (p *pager) list(ctx context.Context) (*unstructured.UnstructuredList, int, error) {
 	for {
-		m := &meter{limit: maxPageBytes}
+		m := &meter{limit: cutoffBytes}
 		if p.options.Limit == 1 {
 			m.limit = maxObjectBytes
 		}
@@ -101,44 +93,4 @@ func (p *pager) list(ctx context.Context) (*unstructured.UnstructuredList, int, 
 		}
 		p.options.Limit = max(p.options.Limit/16, 1)
 	}
-}
-
-// cursor hands out a pager's items in order, and reads one page ahead.
-type cursor struct {
-	version string
-	pages   <-chan page
-	items   []item
-	err     error
-}
-
-func newCursor(ctx context.Context, version string, p *pager, first []item) *cursor {
-	pages := make(chan page)
-	go func() {
-		defer close(pages)
-		for !p.done {
-			select {
-			case pages <- p.next(ctx):
-			case <-ctx.Done():
-				return
-			}
-		}
-	}()
-	return &cursor{version: version, pages: pages, items: first}
-}
-
-// peek returns the next item, or nil at the end or after an error.
-func (c *cursor) peek() *item {
-	for len(c.items) == 0 {
-		next, ok := <-c.pages
-		if !ok {
-			return nil
-		}
-		c.items, c.err = next.items, next.err
-	}
-	return &c.items[0]
-}
-
-func (c *cursor) advance() {
-	c.items[0] = item{}
-	c.items = c.items[1:]
 }

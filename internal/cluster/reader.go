@@ -111,7 +111,7 @@ func (r *Reader) open(ctx context.Context, namespace string) ([]*cursor, error) 
 				r.Expect(int64(len(first.items)) + first.remaining)
 			}
 		}
-		cursors = append(cursors, newCursor(ctx, version, p, first.items))
+		cursors = append(cursors, newCursor(ctx, version, p, first))
 	}
 	return cursors, nil
 }

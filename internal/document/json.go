@@ -132,9 +132,12 @@ func (d *Decoder) container(open, end jsontext.Kind, read func() error) error {
 // Into reads the next value into a Go type.
 func (d *Decoder) Into(out any) error { return json.UnmarshalDecode(&d.tokens, out) }
 
+// Raw returns the next value as a slice of the input.
+func (d *Decoder) Raw() (jsontext.Value, error) { return d.tokens.ReadValue() }
+
 // Skip passes over the next value.
 func (d *Decoder) Skip() error {
-	_, err := d.tokens.ReadValue()
+	_, err := d.Raw()
 	return err
 }
 
@@ -152,7 +155,7 @@ func (d *Decoder) Resource() (content Content, managedFields jsontext.Value, err
 		content[name] = metadata
 		return d.Fields(func(name string) (err error) {
 			if name == "managedFields" {
-				managedFields, err = d.tokens.ReadValue()
+				managedFields, err = d.Raw()
 			} else {
 				metadata[name], err = d.Value()
 			}
