@@ -64,7 +64,7 @@ func (o *preflightOptions) run(ctx context.Context, g *globals) error {
 	if err != nil {
 		return err
 	}
-	crds, err := scan.ProposedCRDs(documents)
+	crds, err := scan.ProposedCRDs(ctx, documents)
 	if err != nil {
 		return err
 	}

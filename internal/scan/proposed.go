@@ -1,24 +1,26 @@
 package scan
 
 import (
-	"errors"
+	"context"
 	"fmt"
+	"reflect"
 	"slices"
+	"strings"
 
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/validation"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/convaudit/convaudit/internal/convert"
 	"github.com/convaudit/convaudit/internal/manifest"
 )
 
 // ProposedCRDs picks the CRDs from a release's documents, and refuses one that
 // the API server would not take.
-func ProposedCRDs(documents []manifest.Document) ([]*apiextensionsv1.CustomResourceDefinition, error) {
+func ProposedCRDs(ctx context.Context, documents []manifest.Document) ([]*apiextensionsv1.CustomResourceDefinition, error) {
 	var crds []*apiextensionsv1.CustomResourceDefinition
 	for _, doc := range documents {
 		gvk := doc.Object.GroupVersionKind()
@@ -28,7 +30,7 @@ func ProposedCRDs(documents []manifest.Document) ([]*apiextensionsv1.CustomResou
 		crd := &apiextensionsv1.CustomResourceDefinition{}
 		err := fmt.Errorf("its apiVersion is %s, and only %s is served", gvk.GroupVersion(), apiextensionsv1.SchemeGroupVersion)
 		if gvk.Version == apiextensionsv1.SchemeGroupVersion.Version {
-			err = decodeCRD(doc.Object.Object, crd)
+			err = decodeCRD(ctx, doc.Object.Object, crd)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: the CRD %q is broken: %w", doc.Source, doc.Object.GetName(), err)
@@ -43,10 +45,12 @@ func ProposedCRDs(documents []manifest.Document) ([]*apiextensionsv1.CustomResou
 	return crds, nil
 }
 
-func decodeCRD(object map[string]any, crd *apiextensionsv1.CustomResourceDefinition) error {
+func decodeCRD(ctx context.Context, object map[string]any, crd *apiextensionsv1.CustomResourceDefinition) error {
 	// Bundles hold a placeholder for the CA, and the address is never called.
 	unstructured.RemoveNestedField(object, "spec", "conversion", "webhook", "clientConfig")
 	delete(object, "status")
+	unstructured.RemoveNestedField(object, "metadata", "namespace")
+	unstructured.RemoveNestedField(object, "metadata", "managedFields")
 	data, err := utiljson.Marshal(object)
 	if err != nil {
 		return err
@@ -54,35 +58,27 @@ func decodeCRD(object map[string]any, crd *apiextensionsv1.CustomResourceDefinit
 	if err := utiljson.Unmarshal(data, crd); err != nil {
 		return err
 	}
-	if want := crd.Spec.Names.Plural + "." + crd.Spec.Group; crd.Name != want {
-		return fmt.Errorf("its name must be spec.names.plural and spec.group, here %q", want)
-	}
-	if crd.Spec.Names.Kind == "" || crd.Spec.Scope == "" {
-		return errors.New("it needs spec.names.kind and spec.scope")
-	}
-	stored, names := 0, map[string]bool{}
-	for _, v := range crd.Spec.Versions {
-		if v.Schema == nil || v.Schema.OpenAPIV3Schema == nil {
-			return fmt.Errorf("version %q has no schema", v.Name)
-		}
-		if v.Name == "" || names[v.Name] {
-			return errors.New("each version needs a name of its own")
-		}
-		if names[v.Name] = true; v.Storage {
-			stored++
-		}
-	}
-	if stored != 1 {
-		return fmt.Errorf("it has %d storage versions, and needs exactly one", stored)
-	}
-	converter, err := convert.New(crd, nil)
-	if err != nil {
+	apiextensionsv1.SetObjectDefaults_CustomResourceDefinition(crd)
+	internal := &apiextensions.CustomResourceDefinition{}
+	if err := apiextensionsv1.Convert_v1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(crd, internal, nil); err != nil {
 		return err
 	}
-	for _, v := range converter.Versions {
-		if errs := structural.ValidateStructural(field.NewPath("openAPIV3Schema"), v.Schema.Structural); len(errs) > 0 && !crd.Spec.PreserveUnknownFields {
-			return fmt.Errorf("the schema of %s is not structural: %w", v.Name, errs[0])
+	for _, err := range validation.ValidateCustomResourceDefinition(ctx, internal) {
+		if !excusable(err) {
+			// The value may be a whole schema.
+			if reflect.ValueOf(err.BadValue).Kind() != reflect.String {
+				err.BadValue = field.OmitValueType{}
+			}
+			return err
 		}
 	}
 	return nil
+}
+
+// excusable reports whether an error in a new CRD need not stop an update: the
+// server is more lenient with those, and its release may differ from ours.
+func excusable(err *field.Error) bool {
+	return strings.HasPrefix(err.Field, "spec.conversion.webhookClientConfig") || strings.HasPrefix(err.Field, "status") ||
+		strings.HasPrefix(err.Field, "metadata.annotations") || err.Field == "spec.preserveUnknownFields" ||
+		strings.Contains(err.Field, ".default") || strings.Contains(err.Detail, "cost")
 }

@@ -127,12 +127,13 @@ func TestPreflightInput(t *testing.T) {
 		"widgets.new.example.com is not installed yet")
 
 	for cause, content := range map[string]string{
-		"no CustomResourceDefinition": other,
-		"not allowed in this context": "a: b: c",
-		"storage versions":            strings.Replace(crd, "storage: true", "storage: false", 1),
-		"not structural":              strings.Replace(crd, "type: integer", "description: untyped", 1),
-		"second time":                 crd + "---\n" + strings.Replace(crd, "replicas", "count", 1),
-		"v1beta1":                     strings.Replace(crd, "apiextensions.k8s.io/v1", "apiextensions.k8s.io/v1beta1", 1),
+		"no CustomResourceDefinition":   other,
+		"not allowed in this context":   "a: b: c",
+		"one version marked as storage": strings.Replace(crd, "storage: true", "storage: false", 1),
+		"type: Required value":          strings.Replace(crd, "type: integer", "description: untyped", 1),
+		`"Integer"`:                     strings.Replace(crd, "type: integer", "type: Integer", 1),
+		"second time":                   crd + "---\n" + strings.Replace(crd, "replicas", "count", 1),
+		"v1beta1":                       strings.Replace(crd, "apiextensions.k8s.io/v1", "apiextensions.k8s.io/v1beta1", 1),
 	} {
 		contains(t, convaudit(t, incomplete, "preflight", "-f", file(t, "release.yaml", []byte(content))), "release.yaml", cause)
 	}
