@@ -118,6 +118,14 @@ func TestHealthyNearAFault(t *testing.T) {
 			Release: pair(Fields{"size": Int, "delay": Int.Defaulting(15)}, Fields{"size": Int}, UpDown(drop("spec.delay"), nil)),
 			History: []Step{write("v1", "a", `spec: {size: 1}`)},
 		}, {
+			Name: "stored field derived from the namespace",
+			Release: twins(Fields{"secret": String, "secretNamespace": String}, func(d Doc) {
+				if d.Get("spec.secretNamespace") == nil {
+					d.Set("spec.secretNamespace", d.Get("metadata.namespace"))
+				}
+			}, nil),
+			History: []Step{write("v2", "a", `spec: {secret: s}`)},
+		}, {
 			Name: "pairs become a map",
 			Release: pair(Fields{"env": SetOf(String.Matching(`^[A-Z]+=.*$`))}, Fields{"env": MapOf(String)}, UpDown(
 				rewrite("spec.env", func(pairs []any) any {

@@ -123,52 +123,6 @@ func (k *Kind) misplaced(d compare.Difference, view *View) bool {
 	return own.Described() && !own.Deprecated() && !d.From.Deprecated()
 }
 
-// invented reports whether a value that a write adds comes from a default or a
-// constant, and not from the object's other fields.
-func (k *Kind) invented(ctx context.Context, view *View, d compare.Difference) (bool, error) {
-	path := d.Path.InSecond()
-	// differs reports whether storing an object gives another value. That a
-	// constant goes with the struct or item that it is set in does not count.
-	differs := func(object document.Content, withParent bool) (bool, error) {
-		stored, err := k.Store(ctx, object)
-		value, _ := path.Get(stored)
-		_, hasParent := path.Parent().Get(stored)
-		return err == nil && (hasParent || !withParent) && !compare.Equal(d.After, value, d.To), unlessRejected(err)
-	}
-	onlyDefaults := compare.OnlyDefaults(d.After, d.To)
-	return ask(k, question{fmt.Sprint("invented ", onlyDefaults), view.Version, path.Pattern()}, func() (bool, error) {
-		if injected, err := differs(view.Content, false); injected || err != nil || onlyDefaults {
-			return injected, err
-		}
-		admitted := view.Default(view.Content)
-		for _, leaf := range compare.Root(view.Content, view.Schema).Leaves() {
-			changed := []document.Content{leaf.Path.Remove(admitted)}
-			// A count of items changes with none of their values.
-			if item := itemOf(leaf.Path); len(itemOf(path)) == len(path) {
-				changed = append(changed, item.Remove(admitted))
-			}
-			for _, other := range sample.Others(view, leaf.Value, leaf.Schema) {
-				changed = append(changed, leaf.Path.Set(admitted, other))
-			}
-			for _, object := range changed {
-				if derived, err := differs(object, true); derived || err != nil {
-					return false, err
-				}
-			}
-		}
-		return true, nil
-	})
-}
-
-// itemOf returns the path of the outermost list item or map entry on a path, or
-// else the path itself.
-func itemOf(path compare.Path) compare.Path {
-	if at := slices.IndexFunc(path, func(s compare.Step) bool { return s.Kind == compare.StepItem || s.Kind == compare.StepKey }); at >= 0 {
-		return path[:at+1]
-	}
-	return path
-}
-
 // lostMetadata returns the labels and annotations that a write would drop.
 func (k *Kind) lostMetadata(ctx context.Context, o *Object, view *View, written document.Content) ([]compare.Difference, error) {
 	var lost []compare.Difference
