@@ -105,8 +105,8 @@ func workload(i int) (string, Doc) {
 	return "v1", spec
 }
 
-// wideRelease has two versions of about 1,100 fields and 40 CEL rules each,
-// with descriptions that bring the CRD to 350 kB, and a converter that stashes
+// wideRelease has two versions of about 1,300 fields and 40 CEL rules each,
+// with descriptions that bring the CRD to 330 kB, and a converter that stashes
 // the whole object.
 func wideRelease() Release {
 	described := func(s Schema) Schema {
