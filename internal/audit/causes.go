@@ -83,7 +83,7 @@ func (cs *causes) add(check *checks.Check, o *checks.Object, found []checks.Obse
 	for _, seen := range found {
 		key := causeKey{seen.Reason, seen.Path.Pattern(), seen.Severity == v1alpha1.SeverityInfo}
 		if cs.byKey[key] == nil && len(cs.byKey) >= maxCauses {
-			if free := slices.IndexFunc(seen.Path, func(s compare.Step) bool { return s.Kind == compare.StepUndeclared }); free >= 0 {
+			if free := slices.IndexFunc(seen.Path, func(s compare.Step) bool { return s.Kind == compare.StepUndeclared || s.Kind == compare.StepPruned }); free >= 0 {
 				key.pattern = seen.Path[:free].Key("").Pattern()
 			}
 		}

@@ -66,6 +66,7 @@ func TestDiff(t *testing.T) {
 		"an option that is not":         {volume, `{memory: {}, disk: {a: x}}`, `{disk: {a: x}}`, nil},
 		"a null in free-form content":   {freeForm, `{keep: 1, drop: null}`, `{keep: 1}`, []string{"removed spec.x.drop"}},
 		"a free-form key that is data":  {freeForm, `{keep: 1, "user@host": 1}`, `{keep: 1}`, []string{"removed spec.x.*"}},
+		"a field in its old spelling":   {item, `{name: p, TLS-Mode: x}`, `{name: p}`, []string{"removed spec.x.TLS-Mode"}},
 		"a null timestamp":              {freeForm, `{metadata: {creationTimestamp: null}}`, `{metadata: {}}`, nil},
 		"an empty map entry":            {`{type: object, additionalProperties: {type: string}}`, `{secret: ""}`, `{}`, []string{"removed spec.x.*"}},
 		"a set has no order":            {`{type: array, items: {type: string}, x-kubernetes-list-type: set}`, `[a, b]`, `[b, a]`, nil},

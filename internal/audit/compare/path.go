@@ -2,6 +2,7 @@ package compare
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +18,8 @@ const (
 	StepKey
 	// StepUndeclared enters a member that the schema does not spell out.
 	StepUndeclared
+	// StepPruned enters a member of a struct that declares others, but not this one.
+	StepPruned
 	// StepItem enters a list's item.
 	StepItem
 )
@@ -64,6 +67,13 @@ func (p Path) HasPrefix(prefix Path) bool {
 	})
 }
 
+// A key that the schema does not spell out may be data, and is shown only if it
+// reads as the name of a field. Beside declared fields, it most likely is one.
+var (
+	fieldName       = regexp.MustCompile(`^[a-z][A-Za-z0-9_]{0,47}$`)
+	formerFieldName = regexp.MustCompile(`^[A-Za-z_$][A-Za-z0-9_-]{0,62}$`)
+)
+
 // Pattern writes the path without anything that could be data: "[*]" for a
 // list item and ".*" for a map key.
 func (p Path) Pattern() string {
@@ -75,7 +85,8 @@ func (p Path) Pattern() string {
 			b.WriteString("[*]")
 		case step.Kind == StepKey:
 			writeName(&b, "*")
-		case step.Kind == StepUndeclared && !fieldName.MatchString(step.Name):
+		case step.Kind == StepUndeclared && !fieldName.MatchString(step.Name),
+			step.Kind == StepPruned && !formerFieldName.MatchString(step.Name):
 			writeName(&b, "*")
 			return b.String()
 		default:

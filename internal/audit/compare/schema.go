@@ -2,7 +2,6 @@ package compare
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -95,10 +94,6 @@ func IsEnvelope(name string) bool {
 	return name == "apiVersion" || name == "kind" || name == "metadata"
 }
 
-// fieldName matches keys that read as the name of a field. Any other key that
-// the schema does not spell out may be data, and is not shown.
-var fieldName = regexp.MustCompile(`^[a-z][A-Za-z0-9_]{0,47}$`)
-
 // Child returns the schema of an object's member, or nil if the server prunes it.
 func (s *Schema) Child(name string) *Schema {
 	if s == nil {
@@ -131,6 +126,8 @@ func (s *Schema) Step(name string) Step {
 		return Step{Kind: StepField, Name: name}
 	case s != nil && s.Values != nil:
 		return Step{Kind: StepKey, Name: name}
+	case s != nil && len(s.Fields) > 0 && s.Child(name) == nil:
+		return Step{Kind: StepPruned, Name: name}
 	}
 	return Step{Kind: StepUndeclared, Name: name}
 }
