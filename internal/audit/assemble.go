@@ -2,7 +2,6 @@ package audit
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -40,7 +39,7 @@ func (r *run) assemble(ctx context.Context, ordinal uint32, row document.Row) (*
 		if view.Err = storeErr; o.Stored != nil {
 			view.Content, view.Err = k.Read(ctx, o.Stored, view.Version)
 		}
-		if _, down := errors.AsType[*convert.UnavailableError](view.Err); down {
+		if convert.IsUnavailable(view.Err) {
 			view.Content = listed
 			if listed == nil && !k.Proposed {
 				r.getter.fetch(ctx, r.Source, o.Listed, view, func() { r.unreadable(o, view) })
@@ -105,7 +104,7 @@ func (r *run) verify(ctx context.Context, o *checks.Object) error {
 			continue
 		}
 		fresh, err := r.Kind.Read(ctx, o.Stored, view.Version)
-		if _, down := errors.AsType[*convert.UnavailableError](err); down || ctx.Err() != nil {
+		if convert.IsUnavailable(err) || ctx.Err() != nil {
 			return ctx.Err()
 		}
 		if err != nil || !compare.Identical(map[string]any(fresh), map[string]any(view.Content)) {

@@ -2,7 +2,6 @@ package audit
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -73,7 +72,7 @@ func (g *gaps) skips(selected []*checks.Check, webhookErr error) []v1alpha1.Skip
 	// own only when no other check's entry shows that the webhook was missed.
 	needed := slices.ContainsFunc(selected, func(check *checks.Check) bool { return check.NeedsConverter })
 	for _, check := range selected {
-		if _, down := errors.AsType[*convert.UnavailableError](g.failed[check]); down && webhookErr == nil {
+		if convert.IsUnavailable(g.failed[check]) && webhookErr == nil {
 			webhookErr = g.failed[check]
 		}
 	}
@@ -82,9 +81,8 @@ func (g *gaps) skips(selected []*checks.Check, webhookErr error) []v1alpha1.Skip
 		skip := func(reason v1alpha1.SkipReason, because string) {
 			skips = append(skips, v1alpha1.Skip{Check: check.Name, Reason: reason, Because: because})
 		}
-		_, down := errors.AsType[*convert.UnavailableError](g.failed[check])
 		switch objects := g.unchecked[check]; {
-		case down || webhookErr != nil && (check.NeedsConverter || !needed):
+		case convert.IsUnavailable(g.failed[check]) || webhookErr != nil && (check.NeedsConverter || !needed):
 			skip(v1alpha1.SkipWebhookUnavailable, webhookErr.Error())
 		case len(g.versions) > 0 && check.Object != nil:
 			versions := slices.Sorted(maps.Keys(g.versions))

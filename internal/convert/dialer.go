@@ -57,7 +57,7 @@ func (d *Dialer) Webhook(ctx context.Context, conversion *apiextensionsv1.Custom
 	if err != nil {
 		return UnavailableWebhook(err.Error())
 	}
-	return NewWebhook(ctx, endpoint)
+	return newWebhook(ctx, endpoint)
 }
 
 func (d *Dialer) endpoint(ctx context.Context, webhook *apiextensionsv1.WebhookConversion) (*Endpoint, error) {

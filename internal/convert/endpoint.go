@@ -20,9 +20,9 @@ import (
 const (
 	// reviewTimeout bounds one review, retries included.
 	reviewTimeout = 15 * time.Second
-	// MaxReplyBytes bounds a webhook's reply. A request holds at most
+	// maxReplyBytes bounds a webhook's reply. A request holds at most
 	// batchBytes and one more object, and the server stores none above 3 MiB.
-	MaxReplyBytes = 32 << 20
+	maxReplyBytes = 32 << 20
 )
 
 // Endpoint is a way to a conversion webhook.
@@ -118,11 +118,11 @@ func (e *Endpoint) exchange(ctx context.Context, payload []byte) (*answer, error
 	defer response.Body.Close()
 
 	body := bytes.NewBuffer(make([]byte, 0, len(payload)+len(payload)/4))
-	if _, err := body.ReadFrom(io.LimitReader(response.Body, MaxReplyBytes+1)); err != nil {
+	if _, err := body.ReadFrom(io.LimitReader(response.Body, maxReplyBytes+1)); err != nil {
 		return nil, e.transportError(ctx, err)
 	}
-	if body.Len() > MaxReplyBytes {
-		return nil, fmt.Errorf("the reply of the webhook %s is larger than the limit of %d MiB", e.name, MaxReplyBytes>>20)
+	if body.Len() > maxReplyBytes {
+		return nil, fmt.Errorf("the reply of the webhook %s is larger than the limit of %d MiB", e.name, maxReplyBytes>>20)
 	}
 	return &answer{response.StatusCode, response.Header.Get("Retry-After"), body.Bytes()}, nil
 }

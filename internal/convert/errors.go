@@ -1,5 +1,7 @@
 package convert
 
+import "errors"
+
 // RejectedError says that one object cannot be converted, though the webhook works.
 type RejectedError struct {
 	// Cause completes the sentence "conversion fails because ...", and holds no value.
@@ -19,3 +21,9 @@ type UnavailableError struct {
 }
 
 func (e *UnavailableError) Error() string { return e.Cause }
+
+// IsUnavailable reports whether an error is an *UnavailableError.
+func IsUnavailable(err error) bool {
+	_, ok := errors.AsType[*UnavailableError](err)
+	return ok
+}

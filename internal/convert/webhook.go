@@ -64,8 +64,8 @@ func (c *call) finish(result document.Content, err error) {
 	close(c.done)
 }
 
-// NewWebhook returns a client for one audit. Its requests end with ctx.
-func NewWebhook(ctx context.Context, endpoint *Endpoint) *Webhook {
+// newWebhook returns a client for one audit. Its requests end with ctx.
+func newWebhook(ctx context.Context, endpoint *Endpoint) *Webhook {
 	w := &Webhook{endpoint: endpoint, queues: map[string]*queue{}}
 	w.broken, w.abort = context.WithCancel(ctx)
 	return w

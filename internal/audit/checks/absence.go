@@ -68,7 +68,7 @@ func (h holding) experiment(ctx context.Context, leaf absence, keyed bool) (abse
 	}
 	for _, r := range append(detours, own) {
 		if leaf.node.FreeForm() {
-			typed, err := h.k.typed(ctx, r, h.live, leaf.path)
+			typed, err := h.k.dropsUnknown(ctx, r, h.live, leaf.path)
 			if err != nil {
 				return absenceVerdict{}, err
 			}

@@ -49,9 +49,7 @@ func (k *Kind) dropped(ctx context.Context, j journey, d compare.Difference) ([]
 
 	var parts []compare.Difference
 	for _, path := range lost {
-		for !slices.ContainsFunc(carried, func(c compare.Path) bool { return c.HasPrefix(path.Parent()) }) {
-			path = path.Parent()
-		}
+		path = highestApartFrom(carried, path, len(d.Path))
 		if len(parts) == 0 || !path.HasPrefix(parts[len(parts)-1].Path) {
 			value, _ := path.Get(j.source)
 			node := j.at.Schema.At(path)
@@ -61,10 +59,19 @@ func (k *Kind) dropped(ctx context.Context, j journey, d compare.Difference) ([]
 	return parts, nil
 }
 
+// highestApartFrom returns the highest node on a path, down to a depth, that
+// holds none of the carried values.
+func highestApartFrom(carried []compare.Path, path compare.Path, depth int) compare.Path {
+	for len(path) > depth && !slices.ContainsFunc(carried, func(c compare.Path) bool { return c.HasPrefix(path.Parent()) }) {
+		path = path.Parent()
+	}
+	return path
+}
+
 // carried reports whether the stored object depends on a leaf.
 func (k *Kind) carried(ctx context.Context, j journey, leaf compare.Located) (bool, error) {
 	if leaf.Schema.FreeForm() && compare.Empty(leaf.Value) {
-		if typed, err := k.typed(ctx, j.route, j.source, leaf.Path); typed || err != nil {
+		if typed, err := k.dropsUnknown(ctx, j.route, j.source, leaf.Path); typed || err != nil {
 			return typed, err
 		}
 	}
@@ -97,11 +104,11 @@ func (k *Kind) carried(ctx context.Context, j journey, leaf compare.Located) (bo
 	return !k.sameStored(j.stored, stored), nil
 }
 
-// typed reports whether a route reads the object around a field into a Go type,
-// though the schema calls it free-form. A zero there says as little as anywhere.
-func (k *Kind) typed(ctx context.Context, r route, object document.Content, field compare.Path) (bool, error) {
+// dropsUnknown reports whether a route drops a made-up key beside a field. Where
+// the schema says free-form, that shows a Go type, whose zeros say nothing.
+func (k *Kind) dropsUnknown(ctx context.Context, r route, object document.Content, field compare.Path) (bool, error) {
 	canary := field.Parent().Key(sample.Key)
-	return ask(k, question{r.topic("typed"), r.at, canary.Pattern()}, func() (bool, error) {
+	return ask(k, question{r.topic("drops unknown"), r.at, canary.Pattern()}, func() (bool, error) {
 		a, err := k.travel(ctx, r, canary.Set(object, "probe"))
 		_, kept := canary.Get(a.back)
 		return err == nil && !kept, unlessRejected(err)

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/convaudit/convaudit/internal/audit/compare"
+	"github.com/convaudit/convaudit/internal/convert"
 )
 
 // FieldUse says how the served versions show one stored field that objects use.
@@ -51,7 +52,7 @@ func (k *Kind) locate(ctx context.Context, o *Object, leaf compare.Located, use 
 			continue
 		}
 		switch shown, err := k.shows(ctx, o, view, leaf, compare.Removed); {
-		case unavailable(err):
+		case convert.IsUnavailable(err):
 		case err != nil:
 			return err
 		case shown:

@@ -138,12 +138,6 @@ func unlessRejected(err error) error {
 	return err
 }
 
-// unavailable reports whether the webhook gave no answer.
-func unavailable(err error) bool {
-	_, ok := errors.AsType[*convert.UnavailableError](err)
-	return ok
-}
-
 // inParallel runs experiments side by side, so that they share requests to the
 // webhook. The larger their objects, the fewer run at a time.
 func inParallel[T any](items []T, objectSize int, experiment func(T) error) error {

@@ -35,8 +35,16 @@ func checkOwnership(ctx context.Context, k *Kind, o *Object) ([]Observation, err
 		if live == nil {
 			continue
 		}
-		for _, a := range absences(m.fields, live, at.Schema) {
-			more, err := holding{k, o, m, at, live}.explain(ctx, a)
+		missing := absences(m.fields, live, at.Schema)
+		if len(missing) == 0 {
+			continue
+		}
+		h := holding{k: k, o: o, m: m, at: at, live: live}
+		if slices.Contains(o.owners(live, nil, lastApplied), m.name) {
+			h.manifest, _ = parseManifest(live)
+		}
+		for _, a := range missing {
+			more, err := h.explain(ctx, a)
 			if err != nil {
 				return found, err
 			}
@@ -53,6 +61,8 @@ type holding struct {
 	m    manager
 	at   *convert.Version
 	live document.Content
+	// manifest is what the manager last applied client-side, or nil.
+	manifest document.Content
 }
 
 // explain judges each leaf of an absence, and reports the highest nodes that
@@ -74,9 +84,8 @@ func (h holding) explain(ctx context.Context, a absence) ([]Observation, error) 
 	for i, leaf := range leaves {
 		path := leaf.path
 		// One field that cannot be stored says nothing against its parent.
-		alone := len(leaves) == 1 && verdicts[i].cause == unstorable
-		for !alone && len(path) > len(a.path) && !slices.ContainsFunc(carried, func(c compare.Path) bool { return c.HasPrefix(path.Parent()) }) {
-			path = path.Parent()
+		if len(leaves) > 1 || verdicts[i].cause != unstorable {
+			path = highestApartFrom(carried, path, len(a.path))
 		}
 		if verdicts[i].cause != harmless {
 			found = append(found, h.observe(path, leaf, verdicts[i]))
@@ -108,7 +117,7 @@ func (h holding) judge(ctx context.Context, leaf absence) (absenceVerdict, error
 	keyed := node.Entry() || slices.ContainsFunc(leaf.path, func(s compare.Step) bool { return s.Kind == compare.StepItem && s.Index < 0 })
 	return ask(h.k, question{fmt.Sprint("absence ", keyed), h.at, leaf.path.Pattern()}, func() (absenceVerdict, error) {
 		verdict, err := h.experiment(ctx, leaf, keyed)
-		if unavailable(err) {
+		if convert.IsUnavailable(err) {
 			return h.guess(leaf, keyed), nil
 		}
 		return verdict, err
@@ -117,10 +126,8 @@ func (h holding) judge(ctx context.Context, leaf absence) (absenceVerdict, error
 
 // wasBlank reports whether the applied manifest shows that nothing was lost.
 func (h holding) wasBlank(leaf absence) bool {
-	manifest, _ := parseManifest(h.live)
-	value, found := leaf.path.Get(manifest)
-	return found && manifest.Version() == h.at.Name && !leaf.node.Entry() && compare.Blank(value, leaf.node) &&
-		slices.Contains(h.o.owners(h.live, nil, lastApplied), h.m.name)
+	value, found := leaf.path.Get(h.manifest)
+	return found && h.manifest.Version() == h.at.Name && !leaf.node.Entry() && compare.Blank(value, leaf.node)
 }
 
 func (h holding) observe(path compare.Path, leaf absence, verdict absenceVerdict) Observation {

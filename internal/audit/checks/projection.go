@@ -21,7 +21,7 @@ func checkProjection(ctx context.Context, k *Kind, o *Object) ([]Observation, er
 	for _, view := range k.converted(o) {
 		p := projection{k, o, view}
 		more, err := p.settled(ctx)
-		if unavailable(err) {
+		if convert.IsUnavailable(err) {
 			more, err = p.suspected(), nil
 		}
 		if err != nil {

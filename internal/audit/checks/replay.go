@@ -37,7 +37,7 @@ func (k *Kind) replay(ctx context.Context, at *convert.Version, source, live doc
 
 	var err error
 	b.converted, b.later, err = k.doneBy(ctx, route{at: at}, source, declared)
-	if !rejected(err) && !unavailable(err) {
+	if !rejected(err) && !convert.IsUnavailable(err) {
 		return b, err
 	}
 	for _, group := range byPattern(declared) {
@@ -121,7 +121,7 @@ func (k *Kind) byDetour(ctx context.Context, at *convert.Version, source documen
 			break
 		}
 		damage, rest, err := k.doneBy(ctx, r, source, diffs)
-		if rejected(err) || unavailable(err) {
+		if rejected(err) || convert.IsUnavailable(err) {
 			continue
 		}
 		if err != nil {

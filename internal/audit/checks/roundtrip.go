@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/convaudit/convaudit/internal/audit/compare"
-	"github.com/convaudit/convaudit/internal/audit/sample"
 	"github.com/convaudit/convaudit/internal/document"
 )
 
@@ -46,11 +45,14 @@ func (k *Kind) stashDamage(ctx context.Context, o *Object, writer *View) ([]Obse
 	var found []Observation
 	for _, reader := range k.converted(o) {
 		after, err := k.Read(ctx, o.Stored.WithMeta("annotations", written.Metadata()["annotations"]), reader.Version)
-		if unlessRejected(err) != nil {
+		if rejected(err) {
+			continue
+		}
+		if err != nil {
 			return found, err
 		}
 		for _, d := range compare.Diff(reader.Content, after, reader.Schema) {
-			if err == nil && d.Change != compare.Added {
+			if d.Change != compare.Added {
 				seen := k.nextWrite(o, writer, d)
 				seen.Versions = append(seen.Versions, reader.Name)
 				found = append(found, seen)
@@ -135,12 +137,7 @@ func (k *Kind) lostMetadata(ctx context.Context, o *Object, view *View, written 
 			}
 			path := metadata.Field(field).Key(key)
 			// A converter may drop its own annotations, so see whether it keeps a stranger's.
-			careless, err := ask(k, question{"keeps", view.Version, field}, func() (bool, error) {
-				canary := metadata.Field(field).Key(sample.Key)
-				a, err := k.travel(ctx, route{at: k.Storage, via: view.Version}, canary.Set(o.Stored, "probe"))
-				_, kept := canary.Get(a.back)
-				return err == nil && !kept, unlessRejected(err)
-			})
+			careless, err := k.dropsUnknown(ctx, route{at: k.Storage, via: view.Version}, o.Stored, path)
 			if err != nil {
 				return nil, err
 			}
