@@ -790,6 +790,12 @@ rules:
   verbs:
   - update
 - apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - list
+- apiGroups:
   - events.k8s.io
   resources:
   - events

@@ -8,9 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"strconv"
 
-	corev1 "k8s.io/api/core/v1"
 	apiextensionsclient "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset/typed/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,6 +16,7 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	discoveryv1client "k8s.io/client-go/kubernetes/typed/discovery/v1"
 	"k8s.io/client-go/rest"
 )
 
@@ -26,6 +25,7 @@ type Client struct {
 	objects   dynamic.Interface
 	crds      *apiextensionsclient.ApiextensionsV1Client
 	core      corev1client.CoreV1Interface
+	endpoints discoveryv1client.EndpointSlicesGetter
 	discovery discovery.DiscoveryInterfaceWithContext
 	transport http.RoundTripper
 	server    *url.URL
@@ -43,20 +43,21 @@ func New(cfg *rest.Config) (*Client, error) {
 	if cfg.UserAgent == "" {
 		cfg.UserAgent = rest.DefaultKubernetesUserAgent()
 	}
-	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper { return meteredTransport{next} })
+	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper { return meteredTransport{delayTransport{next}} })
 
 	httpClient, err := rest.HTTPClientFor(cfg)
 	if err != nil {
 		return nil, fmt.Errorf("setting up the connection: %w", err)
 	}
 	c := &Client{transport: httpClient.Transport}
-	var errs [5]error
+	var errs [6]error
 	c.server, _, errs[0] = rest.DefaultServerUrlFor(cfg)
 	c.objects, errs[1] = newDynamicClient(cfg, httpClient)
 	c.discovery, errs[2] = discovery.NewDiscoveryClientForConfigAndClient(cfg, httpClient)
 	cfg.ContentType, cfg.AcceptContentTypes = runtime.ContentTypeProtobuf, runtime.ContentTypeProtobuf+","+runtime.ContentTypeJSON
 	c.crds, errs[3] = apiextensionsclient.NewForConfigAndClient(cfg, httpClient)
 	c.core, errs[4] = corev1client.NewForConfigAndClient(cfg, httpClient)
+	c.endpoints, errs[5] = discoveryv1client.NewForConfigAndClient(cfg, httpClient)
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, fmt.Errorf("setting up the clients: %w", err)
 	}
@@ -74,25 +75,4 @@ func (c *Client) ID(ctx context.Context) (string, error) {
 		return "", fmt.Errorf("identifying the cluster: %w", err)
 	}
 	return string(namespace.UID), nil
-}
-
-// ServiceHost returns the address at which the API server dials a Service.
-func (c *Client) ServiceHost(ctx context.Context, namespace, name string) (string, error) {
-	service, err := c.core.Services(namespace).Get(ctx, name, metav1.GetOptions{})
-	switch {
-	case err != nil:
-		return "", err
-	case service.Spec.Type == corev1.ServiceTypeExternalName:
-		return service.Spec.ExternalName, nil
-	case service.Spec.ClusterIP == corev1.ClusterIPNone:
-		return name + "." + namespace + ".svc", nil
-	}
-	return service.Spec.ClusterIP, nil
-}
-
-// ServiceProxy returns the API server's proxy URL for a Service's HTTPS port,
-// and the transport that reaches it.
-func (c *Client) ServiceProxy(namespace, name string, port int32) (string, http.RoundTripper) {
-	service := "https:" + name + ":" + strconv.Itoa(int(port))
-	return c.server.JoinPath("api/v1/namespaces", namespace, "services", service, "proxy").String(), c.transport
 }

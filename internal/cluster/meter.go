@@ -40,9 +40,6 @@ func (t meteredTransport) RoundTrip(request *http.Request) (*http.Response, erro
 	if m, ok := request.Context().Value(meterKey{}).(*meter); ok && err == nil {
 		m.ReadCloser, m.read = response.Body, 0
 		response.Body = m
-		// client-go would repeat the request ten times without a look at why it
-		// failed. The status that retry sees has the same delay.
-		response.Header.Del("Retry-After")
 	}
 	return response, err
 }

@@ -187,13 +187,24 @@ func (r *Reader) Get(ctx context.Context, ref v1alpha1.ObjectReference, version 
 	return object.Object, nil
 }
 
+// Convert has the server convert an object. It reads two versions, since a read
+// at the one that the object is stored at needs no conversion.
+func (r *Reader) Convert(ctx context.Context, ref v1alpha1.ObjectReference) error {
+	for _, version := range r.versions[:min(len(r.versions), 2)] {
+		if _, err := r.Get(ctx, ref, version); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Explain words a failed read without the server's own message, which can
 // quote a webhook, and so a field's value.
 func Explain(err error) string {
 	if status, ok := errors.AsType[*apierrors.StatusError](err); ok {
 		code := int(status.ErrStatus.Code)
 		text := fmt.Sprintf("the API server answers %d %s", code, http.StatusText(code))
-		if conversionFailure(err) {
+		if ConversionFailure(err) {
 			text += ", because conversion fails"
 		}
 		return text

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net/http"
+	"strconv"
 	"strings"
 	"time"
 
@@ -22,6 +24,8 @@ const requestTimeout = 25 * time.Second
 func retry[T any](ctx context.Context, read func(context.Context) (T, error)) (T, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
+	var delay time.Duration
+	ctx = context.WithValue(ctx, delayKey{}, &delay)
 	backoff := wait.Backoff{Duration: 100 * time.Millisecond, Factor: 2, Jitter: 0.2, Steps: 6, Cap: 3 * time.Second}
 	// A server that has just started refuses everyone until it has loaded its
 	// roles.
@@ -34,24 +38,43 @@ func retry[T any](ctx context.Context, read func(context.Context) (T, error)) (T
 		busy := apierrors.IsTooManyRequests(err) || apierrors.IsServiceUnavailable(err) ||
 			apierrors.IsServerTimeout(err) || apierrors.IsTimeout(err) || first && apierrors.IsInternalError(err)
 		transient := down || busy || restarted && apierrors.IsForbidden(err)
-		if !transient || conversionFailure(err) || cacheBehind(err) {
+		if !transient || ConversionFailure(err) || cacheBehind(err) {
 			return value, err
 		}
-		pause := backoff.Step()
-		if seconds, ok := apierrors.SuggestsClientDelay(err); ok {
-			pause = max(pause, time.Duration(seconds)*time.Second)
-		}
 		select {
-		case <-time.After(pause):
+		case <-time.After(max(backoff.Step(), delay)):
 		case <-ctx.Done():
 			return value, err
 		}
 	}
 }
 
-// conversionFailure reports whether the server blames a conversion webhook. It
+type delayKey struct{}
+
+// delayTransport moves the Retry-After header of a response to the retry that
+// made the request. client-go would otherwise repeat the request ten times
+// without a look at why it failed. The header is the only place where API
+// Priority and Fairness names its delay.
+type delayTransport struct{ http.RoundTripper }
+
+func (t delayTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := t.RoundTripper.RoundTrip(request)
+	if delay, ok := request.Context().Value(delayKey{}).(*time.Duration); ok && err == nil {
+		seconds, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 16)
+		*delay = time.Duration(seconds) * time.Second
+		response.Header.Del("Retry-After")
+	}
+	return response, err
+}
+
+// ConversionFailure reports whether the server blames a conversion webhook. It
 // has no code or reason for that, only words.
-func conversionFailure(err error) bool { return strings.Contains(err.Error(), "conversion webhook") }
+func ConversionFailure(err error) bool { return strings.Contains(err.Error(), "conversion webhook") }
+
+// UntrustedWebhook reports whether the server refuses a conversion webhook's certificate.
+func UntrustedWebhook(err error) bool {
+	return ConversionFailure(err) && strings.Contains(err.Error(), `": tls: failed to verify certificate`)
+}
 
 // cacheBehind reports whether the server has waited in vain for a version's
 // cache. One object that fails to convert stops it for good.

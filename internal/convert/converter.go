@@ -64,6 +64,9 @@ func (c *Converter) Unavailable() error {
 	return c.webhook.unavailable()
 }
 
+// Abandon ends the calls to the webhook, for a cause that was found out elsewhere.
+func (c *Converter) Abandon(cause error) { _ = c.webhook.giveUp(cause) }
+
 // Convert returns an object at another version, before that version prunes
 // it. Like Read, Write and Store, it fails with a *RejectedError when the
 // fault is this object's, and with an *UnavailableError when it is not.

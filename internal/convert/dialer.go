@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
@@ -10,20 +11,26 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"path"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/utils/ptr"
 )
 
+// serviceConnectTimeout bounds the connection to a Service, and again its
+// handshake. A NetworkPolicy drops packets without a word, and the service proxy
+// needs the rest of a review's time.
+const serviceConnectTimeout = 6 * time.Second
+
 // Services is how a Dialer gets to a webhook's Service.
 type Services interface {
-	// ServiceHost returns the address at which the API server dials a Service.
-	ServiceHost(ctx context.Context, namespace, name string) (string, error)
+	// ServiceAddress returns the host and port at which the API server dials a Service's port.
+	ServiceAddress(ctx context.Context, namespace, name string, port int32) (string, error)
 	// ServiceProxy returns the API server's proxy URL for a Service's port, and
 	// a transport that authenticates to the API server. The server drops the
 	// credentials before it passes a request on.
@@ -34,14 +41,14 @@ type Services interface {
 // in flight to each. It is safe for concurrent use.
 type Dialer struct {
 	Services Services
-	// Direct reaches Services at their own address and not through the proxy.
+	// Direct tries a Service's own address before the service proxy.
 	Direct bool
 	// Concurrency is the number of requests in flight to one webhook.
 	Concurrency int
 
-	// slots is keyed by URL, and transports by route: the CRDs of one project
+	// traffic is keyed by URL, and transports by route: the CRDs of one project
 	// share a webhook.
-	slots, transports sync.Map
+	traffic, transports sync.Map
 }
 
 // route is what makes a connection to a webhook reusable.
@@ -49,18 +56,18 @@ type route struct{ caBundle, address string }
 
 // Webhook returns a client for a CRD's conversion, or nil for strategy None.
 // If there is no way to the webhook, the client's calls say why.
-func (d *Dialer) Webhook(ctx context.Context, conversion *apiextensionsv1.CustomResourceConversion) *Webhook {
+func (d *Dialer) Webhook(ctx context.Context, crdName string, conversion *apiextensionsv1.CustomResourceConversion) *Webhook {
 	if conversion == nil || conversion.Strategy != apiextensionsv1.WebhookConverter {
 		return nil
 	}
-	endpoint, err := d.endpoint(ctx, conversion.Webhook)
+	endpoint, err := d.endpoint(ctx, crdName, conversion.Webhook)
 	if err != nil {
 		return UnavailableWebhook(err.Error())
 	}
 	return newWebhook(ctx, endpoint)
 }
 
-func (d *Dialer) endpoint(ctx context.Context, webhook *apiextensionsv1.WebhookConversion) (*Endpoint, error) {
+func (d *Dialer) endpoint(ctx context.Context, crdName string, webhook *apiextensionsv1.WebhookConversion) (*Endpoint, error) {
 	if webhook == nil || webhook.ClientConfig == nil || webhook.ClientConfig.URL == nil && webhook.ClientConfig.Service == nil {
 		return nil, errors.New("the CRD names no conversion webhook")
 	}
@@ -69,55 +76,78 @@ func (d *Dialer) endpoint(ctx context.Context, webhook *apiextensionsv1.WebhookC
 	if known < 0 {
 		return nil, errors.New("the webhook speaks neither v1 nor v1beta1 of ConversionReview")
 	}
-	e := &Endpoint{reviewVersion: reviewV1, client: &http.Client{
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}
+	e := &Endpoint{reviewVersion: reviewV1}
 	if webhook.ConversionReviewVersions[known] == "v1beta1" {
 		e.reviewVersion = reviewV1beta1
 	}
 
-	var err error
-	if config := webhook.ClientConfig; config.URL != nil {
-		err = d.toURL(e, *config.URL, config.CABundle)
+	config := webhook.ClientConfig
+	address, err := addressOf(config)
+	if err != nil {
+		return nil, err
+	}
+	// The server takes a bundle of whitespace for none.
+	r := route{caBundle: string(bytes.TrimSpace(config.CABundle))}
+	if config.URL != nil {
+		e.name, e.ways = "at "+address.Host, []way{{url: address.String()}}
+		e.ways[0].transport, err = d.transport(r)
 	} else {
-		err = d.toService(ctx, e, config.Service, config.CABundle)
+		e.name = "Service " + config.Service.Namespace + "/" + config.Service.Name
+		e.ways, err = d.waysToService(ctx, crdName, config.Service, address, r)
 	}
 	if err != nil {
 		return nil, err
 	}
-	slots, _ := d.slots.LoadOrStore(e.url, make(chan struct{}, max(d.Concurrency, 1)))
-	e.slots = slots.(chan struct{})
+	shared, _ := d.traffic.LoadOrStore(address.String(), &traffic{slots: make(chan struct{}, max(d.Concurrency, 1))})
+	e.traffic = shared.(*traffic)
 	return e, nil
 }
 
-func (d *Dialer) toURL(e *Endpoint, address string, caBundle []byte) error {
-	parsed, err := url.Parse(address)
-	if err != nil || parsed.Scheme != "https" || parsed.Host == "" || parsed.User != nil {
-		return errors.New("the webhook's URL must start with https:// and hold no user name or password")
+// addressOf returns the URL to which the API server posts its reviews.
+func addressOf(config *apiextensionsv1.WebhookClientConfig) (address *url.URL, err error) {
+	if config.URL != nil {
+		if address, err = url.Parse(*config.URL); err != nil || address.Scheme != "https" || address.Host == "" || address.User != nil {
+			return nil, errors.New("the webhook's URL must start with https:// and hold no user name or password")
+		}
+	} else {
+		// The certificate is for the Service's DNS name, whatever address is dialled.
+		service := config.Service
+		host := net.JoinHostPort(service.Name+"."+service.Namespace+".svc", strconv.Itoa(int(ServicePort(service))))
+		address = &url.URL{Scheme: "https", Host: host, Path: ptr.Deref(service.Path, "")}
 	}
-	e.name, e.url = "at "+parsed.Host, address
-	e.client.Transport, err = d.transport(route{caBundle: string(caBundle)})
-	return err
+	// The server cleans the path, and so drops a trailing slash.
+	address.Path, address.RawPath = path.Join("/", address.Path), ""
+	return address, nil
 }
 
-func (d *Dialer) toService(ctx context.Context, e *Endpoint, service *apiextensionsv1.ServiceReference, caBundle []byte) error {
-	port, path := ptr.Deref(service.Port, 443), "/"+strings.TrimPrefix(ptr.Deref(service.Path, ""), "/")
-	e.name = "Service " + service.Namespace + "/" + service.Name
+// ServicePort returns the port of a webhook's Service.
+func ServicePort(service *apiextensionsv1.ServiceReference) int32 {
+	return ptr.Deref(service.Port, 443)
+}
+
+func (d *Dialer) waysToService(ctx context.Context, crdName string, service *apiextensionsv1.ServiceReference, address *url.URL, r route) ([]way, error) {
+	proxy := way{proxied: true}
+	proxy.url, proxy.transport = d.Services.ServiceProxy(service.Namespace, service.Name, ServicePort(service))
+	proxy.url += address.EscapedPath()
 	if !d.Direct {
-		e.proxied = true
-		e.url, e.client.Transport = d.Services.ServiceProxy(service.Namespace, service.Name, port)
-		e.url += (&url.URL{Path: path}).EscapedPath()
-		return nil
+		proxy.forbidden = fmt.Sprintf("reaching the webhook Service %s/%s from outside the cluster needs permission to create services/proxy in its namespace",
+			service.Namespace, service.Name)
+		return []way{proxy}, nil
 	}
-	host, err := d.Services.ServiceHost(ctx, service.Namespace, service.Name)
-	if err != nil {
-		return fmt.Errorf("cannot look up the webhook %s: %w", e.name, err)
+	proxy.forbidden = fmt.Sprintf("if a NetworkPolicy admits only the API server, let the operator go through the service proxy: "+
+		`run "convaudit init %s --service-proxy --rbac-only | kubectl apply -f -"`, crdName)
+
+	direct := way{url: address.String()}
+	var err error
+	if r.address, err = d.Services.ServiceAddress(ctx, service.Namespace, service.Name, ServicePort(service)); err != nil {
+		direct.closed = fmt.Errorf("cannot look up the webhook Service %s/%s: %w", service.Namespace, service.Name, err)
+		if !apierrors.IsForbidden(err) {
+			return nil, direct.closed
+		}
+	} else if direct.transport, err = d.transport(r); err != nil {
+		return nil, err
 	}
-	// The certificate is for the Service's DNS name, whatever address is dialled.
-	portText := strconv.Itoa(int(port))
-	e.url = (&url.URL{Scheme: "https", Host: net.JoinHostPort(service.Name+"."+service.Namespace+".svc", portText), Path: path}).String()
-	e.client.Transport, err = d.transport(route{caBundle: string(caBundle), address: net.JoinHostPort(host, portText)})
-	return err
+	return []way{direct, proxy}, nil
 }
 
 // transport returns connections that carry no credentials.
@@ -132,17 +162,17 @@ func (d *Dialer) transport(r route) (http.RoundTripper, error) {
 			return nil, errors.New("the webhook's CA bundle holds no PEM certificate")
 		}
 	}
-	var proxy func(*http.Request) (*url.URL, error)
-	if r.address == "" {
-		proxy = http.ProxyFromEnvironment
+	proxy, timeout := http.ProxyFromEnvironment, ReviewTimeout
+	if r.address != "" {
+		proxy, timeout = nil, serviceConnectTimeout
 	}
 	transport, _ := d.transports.LoadOrStore(r, &http.Transport{
 		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
-			return (&net.Dialer{Timeout: reviewTimeout}).DialContext(ctx, network, cmp.Or(r.address, address))
+			return (&net.Dialer{Timeout: timeout}).DialContext(ctx, network, cmp.Or(r.address, address))
 		},
 		Proxy:               proxy,
 		TLSClientConfig:     config,
-		TLSHandshakeTimeout: reviewTimeout,
+		TLSHandshakeTimeout: timeout,
 		MaxIdleConnsPerHost: max(d.Concurrency, 1),
 		IdleConnTimeout:     30 * time.Second,
 		DisableCompression:  true,

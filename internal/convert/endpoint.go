@@ -1,15 +1,13 @@
 package convert
 
 import (
-	"bytes"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
-	"net"
 	"net/http"
 	"strconv"
+	"strings"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/uuid"
@@ -18,24 +16,30 @@ import (
 )
 
 const (
-	// reviewTimeout bounds one review, retries included.
-	reviewTimeout = 15 * time.Second
+	// ReviewTimeout bounds one review, retries included.
+	ReviewTimeout = 15 * time.Second
 	// maxReplyBytes bounds a webhook's reply. A request holds at most
 	// batchBytes and one more object, and the server stores none above 3 MiB.
 	maxReplyBytes = 32 << 20
 )
 
-// Endpoint is a way to a conversion webhook.
+// Endpoint exchanges reviews with a conversion webhook.
 type Endpoint struct {
-	client *http.Client
-	url    string
 	// name is what messages call the webhook.
 	name          string
 	reviewVersion string
-	// proxied is true when the API server relays the requests.
-	proxied bool
-	// slots holds a token for each request in flight to the webhook.
+	// ways are tried in turn until one is open.
+	ways []way
+	*traffic
+}
+
+// traffic is what the endpoints of one webhook share.
+type traffic struct {
+	// slots holds a token for each request in flight.
 	slots chan struct{}
+	// open is the index of the way that last led to the webhook. A closed one
+	// can take seconds to show it.
+	open atomic.Int32
 }
 
 // garbledError is an answer that is no valid ConversionReview.
@@ -50,7 +54,7 @@ func (e *Endpoint) garbled(format string, args ...any) error {
 // review converts encoded objects. No error holds anything that the webhook
 // sent, apart from RejectedError.Reply.
 func (e *Endpoint) review(ctx context.Context, desired string, objects [][]byte) ([]document.Content, error) {
-	ctx, cancel := context.WithTimeout(ctx, reviewTimeout)
+	ctx, cancel := context.WithTimeout(ctx, ReviewTimeout)
 	defer cancel()
 	uid := string(uuid.NewUUID())
 	body, err := e.post(ctx, encodeReview(e.reviewVersion, uid, desired, objects))
@@ -94,37 +98,21 @@ func (e *Endpoint) post(ctx context.Context, payload []byte) ([]byte, error) {
 	}
 }
 
-// answer is an HTTP response that has been read in full.
-type answer struct {
-	status     int
-	retryAfter string
-	body       []byte
-}
-
+// exchange sends a request by the first way that is open.
 func (e *Endpoint) exchange(ctx context.Context, payload []byte) (*answer, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, e.url, bytes.NewReader(payload))
-	if err != nil {
-		return nil, fmt.Errorf("the webhook %s has an invalid address", e.name)
+	first, causes := int(e.open.Load()), make([]string, len(e.ways))
+	for step := range e.ways {
+		i := (first + step) % len(e.ways)
+		got, err := e.ways[i].exchange(ctx, e.name, payload)
+		if _, closed := errors.AsType[*closedError](err); !closed {
+			if err == nil && i != first {
+				e.open.Store(int32(i))
+			}
+			return got, err
+		}
+		causes[i] = err.Error()
 	}
-	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set("Accept", "application/json")
-	// Conversion has no side effects. This lets net/http send the request again
-	// when a kept connection turns out to be closed, and adds no header.
-	request.Header["Idempotency-Key"] = nil
-	response, err := e.client.Do(request)
-	if err != nil {
-		return nil, e.transportError(ctx, err)
-	}
-	defer response.Body.Close()
-
-	body := bytes.NewBuffer(make([]byte, 0, len(payload)+len(payload)/4))
-	if _, err := body.ReadFrom(io.LimitReader(response.Body, maxReplyBytes+1)); err != nil {
-		return nil, e.transportError(ctx, err)
-	}
-	if body.Len() > maxReplyBytes {
-		return nil, fmt.Errorf("the reply of the webhook %s is larger than the limit of %d MiB", e.name, maxReplyBytes>>20)
-	}
-	return &answer{response.StatusCode, response.Header.Get("Retry-After"), body.Bytes()}, nil
+	return nil, errors.New(strings.Join(causes, "; "))
 }
 
 func (e *Endpoint) statusError(code int) error {
@@ -133,28 +121,10 @@ func (e *Endpoint) statusError(code int) error {
 		return nil
 	case code/100 == 3:
 		return fmt.Errorf("the webhook %s answers with a redirect, which is not followed", e.name)
-	case e.proxied && code == http.StatusForbidden:
-		return fmt.Errorf("reaching the webhook %s from outside the cluster needs permission to create services/proxy in its namespace", e.name)
 	case code == http.StatusInternalServerError || code == http.StatusBadRequest ||
 		code == http.StatusUnprocessableEntity || code == http.StatusRequestEntityTooLarge:
 		// These may be about one object.
 		return e.garbled("answers with HTTP status %d", code)
-	case e.proxied:
-		return fmt.Errorf("the API server's service proxy cannot reach the webhook %s (HTTP status %d)", e.name, code)
 	}
 	return fmt.Errorf("the webhook %s answers with HTTP status %d", e.name, code)
-}
-
-func (e *Endpoint) transportError(ctx context.Context, err error) error {
-	if ctx.Err() != nil {
-		return fmt.Errorf("the webhook %s does not answer within %s", e.name, reviewTimeout)
-	}
-	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return fmt.Errorf("the certificate of the webhook %s does not verify against the CA bundle", e.name)
-	}
-	if op, ok := errors.AsType[*net.OpError](err); ok && (op.Op == "dial" || op.Op == "remote error") {
-		return fmt.Errorf("cannot connect to the webhook %s: %w", e.name, op.Err)
-	}
-	// A handler that panics on one object ends the connection like this.
-	return e.garbled("closes the connection or does not speak HTTPS")
 }

@@ -35,14 +35,25 @@ type Webhook struct {
 	mu sync.Mutex
 	// queues is keyed by the desired apiVersion.
 	queues map[string]*queue
-	// answered is true once a review has succeeded. Until then there is no
-	// telling a bad object from a broken webhook, and failures counts the tries.
-	answered bool
+	// proven is an object that the webhook has converted. Until there is one
+	// there is no telling a bad object from a broken webhook, and failures
+	// counts the tries.
+	proven   *sample
 	failures int
-	err      error
+	// sending is the number of batches that may yet set proven. sent is
+	// signalled at the end of each.
+	sending int
+	sent    sync.Cond
+	err     error
 	// abort ends the requests in flight once err is set.
 	broken context.Context
 	abort  context.CancelFunc
+}
+
+// sample is an encoded object, and the apiVersion to convert it to.
+type sample struct {
+	encoded []byte
+	desired string
 }
 
 type queue struct {
@@ -67,6 +78,7 @@ func (c *call) finish(result document.Content, err error) {
 // newWebhook returns a client for one audit. Its requests end with ctx.
 func newWebhook(ctx context.Context, endpoint *Endpoint) *Webhook {
 	w := &Webhook{endpoint: endpoint, queues: map[string]*queue{}}
+	w.sent.L = &w.mu
 	w.broken, w.abort = context.WithCancel(ctx)
 	return w
 }
@@ -104,6 +116,7 @@ func (w *Webhook) convert(ctx context.Context, object document.Content, desired 
 	q.calls = append(q.calls, c)
 	if !q.collecting {
 		q.collecting = true
+		w.sending++
 		go w.collect(q, desired)
 	}
 	w.mu.Unlock()
@@ -121,11 +134,28 @@ func (w *Webhook) convert(ctx context.Context, object document.Content, desired 
 // collect waits for a free slot at the endpoint, and sends one batch.
 func (w *Webhook) collect(q *queue, desired string) {
 	w.endpoint.slots <- struct{}{}
-	defer func() { <-w.endpoint.slots }()
+	var unanswered []*call
+	for _, c := range w.send(w.take(q, desired), desired) {
+		// One dropped connection says nothing about the object.
+		unanswered = append(unanswered, w.send([]*call{c}, desired)...)
+	}
+	<-w.endpoint.slots
 
+	w.mu.Lock()
+	w.sending--
+	w.sent.Broadcast()
+	w.mu.Unlock()
+	if len(unanswered) > 0 {
+		w.blame(unanswered)
+	}
+}
+
+// take removes the next batch from a queue, and has the rest collected.
+func (w *Webhook) take(q *queue, desired string) []*call {
 	// Yield while callers keep arriving. That fills batches under load without
 	// making a lone caller wait for a timer.
 	w.mu.Lock()
+	defer w.mu.Unlock()
 	for seen := 0; seen < len(q.calls) && len(q.calls) < batchObjects; {
 		seen = len(q.calls)
 		w.mu.Unlock()
@@ -139,16 +169,10 @@ func (w *Webhook) collect(q *queue, desired string) {
 	batch := q.calls[:n:n]
 	q.calls = append([]*call(nil), q.calls[n:]...)
 	if q.collecting = len(q.calls) > 0; q.collecting {
+		w.sending++
 		go w.collect(q, desired)
 	}
-	w.mu.Unlock()
-
-	// Calls without a proper answer wait for the rest of the batch, which may
-	// show that the webhook works.
-	unanswered := w.send(batch, desired)
-	for _, c := range unanswered {
-		c.finish(nil, w.blame(c.err))
-	}
+	return batch
 }
 
 // send converts a batch. One bad object fails a whole review, so a failed batch
@@ -170,7 +194,9 @@ func (w *Webhook) send(batch []*call, desired string) (unanswered []*call) {
 	switch {
 	case err == nil:
 		w.mu.Lock()
-		w.answered = true
+		if w.proven == nil {
+			w.proven = &sample{objects[0], desired}
+		}
 		w.mu.Unlock()
 		for i, c := range batch {
 			c.finish(accept(c.object, converted[i], desired))
@@ -192,21 +218,40 @@ func (w *Webhook) send(batch []*call, desired string) (unanswered []*call) {
 	return nil
 }
 
-// blame decides whose fault an improper answer is: the object's if the webhook
-// has converted others, as when it panics on this one, or else the webhook's.
-func (w *Webhook) blame(garbled error) error {
+// blame finishes calls that had no proper answer. The fault is the objects' if
+// the webhook still converts another one, as when it panics on just these.
+func (w *Webhook) blame(unanswered []*call) {
 	w.mu.Lock()
-	answered := w.answered
-	w.failures++
-	hopeless := w.failures >= giveUpAfter
-	w.mu.Unlock()
-	switch {
-	case answered:
-		return &RejectedError{Cause: garbled.Error()}
-	case hopeless:
-		return w.giveUp(garbled)
+	for w.proven == nil && w.sending > 0 {
+		w.sent.Wait()
 	}
-	return &UnavailableError{Cause: garbled.Error()}
+	w.failures += len(unanswered)
+	proven, hopeless := w.proven, w.failures >= giveUpAfter
+	w.mu.Unlock()
+
+	var webhookErr error
+	switch garbled := unanswered[0].err; {
+	case proven != nil:
+		webhookErr = w.stillConverts(proven)
+	case hopeless:
+		webhookErr = w.giveUp(garbled)
+	default:
+		webhookErr = &UnavailableError{Cause: garbled.Error()}
+	}
+	for _, c := range unanswered {
+		c.finish(nil, cmp.Or(webhookErr, error(&RejectedError{Cause: c.err.Error()})))
+	}
+}
+
+// stillConverts sends an object that the webhook has converted before, and
+// gives up if that fails now.
+func (w *Webhook) stillConverts(proven *sample) error {
+	w.endpoint.slots <- struct{}{}
+	defer func() { <-w.endpoint.slots }()
+	if _, err := w.endpoint.review(w.broken, proven.desired, [][]byte{proven.encoded}); err != nil {
+		return w.giveUp(err)
+	}
+	return nil
 }
 
 func (w *Webhook) giveUp(cause error) error {

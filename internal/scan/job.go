@@ -28,6 +28,8 @@ type job struct {
 	tracker tracker
 	// parallel is the number of kinds in hand at a time.
 	parallel int
+	// candidate is true when the audit calls another webhook than the server does.
+	candidate bool
 }
 
 func (s *Scanner) newJob(req Request, hasBaseline bool) (*job, error) {
@@ -83,9 +85,13 @@ func (j *job) audit(ctx context.Context, kind Kind, prepare preparation) audit.R
 		if err != nil {
 			return audit.Result{Target: audit.NewTarget(crd)}, err
 		}
+		trial := &serverTrial{trackedReader: reader, converter: in.Kind.Converter}
+		if hasWebhook(crd) && in.Kind.HasWebhook() && !j.candidate {
+			in.Source = trial
+		}
 		result, err := audit.Run(ctx, in)
 		afresh = afresh || errors.Is(err, audit.ErrStaleLists)
-		result.Target.Skipped = append(result.Target.Skipped, skips...)
+		result.Target.Skipped = slices.Concat(result.Target.Skipped, trial.skips(ctx, kind, result), skips)
 		return result, err
 	})
 }

@@ -31,6 +31,7 @@ func (s *Scanner) Preflight(ctx context.Context, req Request, proposal Proposal)
 	if err != nil {
 		return nil, err
 	}
+	j.candidate = proposal.Webhook != nil
 	// What these two would find is the baseline check's, or happened earlier.
 	j.checks = slices.DeleteFunc(j.checks, func(check *checks.Check) bool { return check == checks.Applied || check == checks.Ownership })
 	installed, err := s.client.Kinds(ctx)
@@ -105,12 +106,12 @@ func (s *Scanner) upgradedWebhook(ctx context.Context, installed *convert.Conver
 		if conversion.Webhook != nil && len(conversion.Webhook.ConversionReviewVersions) > 0 {
 			versions = conversion.Webhook.ConversionReviewVersions
 		}
-		return s.dialer.Webhook(ctx, &apiextensionsv1.CustomResourceConversion{
+		return s.dialer.Webhook(ctx, proposed.Name, &apiextensionsv1.CustomResourceConversion{
 			Strategy: apiextensionsv1.WebhookConverter,
 			Webhook:  &apiextensionsv1.WebhookConversion{ClientConfig: candidate, ConversionReviewVersions: versions},
 		})
 	}
-	webhook := s.dialer.Webhook(ctx, installed.CRD.Spec.Conversion)
+	webhook := s.dialer.Webhook(ctx, installed.CRD.Name, installed.CRD.Spec.Conversion)
 	if webhook == nil {
 		if len(proposed.Spec.Versions) == 1 && installed.Storage.Name == proposed.Spec.Versions[0].Name {
 			return nil

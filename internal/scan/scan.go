@@ -31,7 +31,7 @@ type Options struct {
 	// WebhookConcurrency is the number of requests in flight to one webhook.
 	WebhookConcurrency int
 	// DialServices reaches a webhook's Service at its cluster IP, as the API
-	// server does, instead of through the service proxy.
+	// server does, and goes through the service proxy only if that fails.
 	DialServices bool
 }
 
@@ -130,7 +130,7 @@ func (s *Scanner) scan(ctx context.Context, req Request, adjust func(*audit.Inpu
 
 // installed prepares the audit of a CRD as it is.
 func (s *Scanner) installed(ctx context.Context, crd *apiextensionsv1.CustomResourceDefinition, in *audit.Input) ([]v1alpha1.Skip, error) {
-	converter, err := convert.New(crd, s.dialer.Webhook(ctx, crd.Spec.Conversion))
+	converter, err := convert.New(crd, s.dialer.Webhook(ctx, crd.Name, crd.Spec.Conversion))
 	if err == nil {
 		in.Kind = checks.NewKind(converter)
 	}

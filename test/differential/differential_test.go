@@ -82,7 +82,7 @@ func startTrial(t *testing.T, name string, a *api) *trial {
 	crd, err := crds.Get(t.Context(), in.CRDName(), metav1.GetOptions{})
 	must(t, err)
 	dialer := &convert.Dialer{Concurrency: 1}
-	replay, err := convert.New(crd, dialer.Webhook(t.Context(), crd.Spec.Conversion))
+	replay, err := convert.New(crd, dialer.Webhook(t.Context(), crd.Name, crd.Spec.Conversion))
 	must(t, err)
 	return &trial{api: a, server: in, replay: replay}
 }

@@ -1,144 +1,259 @@
 package e2e
 
 import (
-	"bufio"
 	"context"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/client-go/rest"
 
 	"github.com/convaudit/convaudit/api/v1alpha1"
+	"github.com/convaudit/convaudit/internal/audit"
 	"github.com/convaudit/convaudit/internal/scan"
 	. "github.com/convaudit/convaudit/test/cases" //nolint:revive // The tables are written in its vocabulary.
 	"github.com/convaudit/convaudit/test/testenv"
 )
 
-const (
-	clusterIP = "127.77.0.10"
-	// podIP is only a name for the tunnel, and is never dialed. The API server
-	// refuses a loopback address in an endpoint.
-	podIP = "203.0.113.10"
+// The operator and a command in a pod dial a Service. Other commands go through the service proxy.
+var (
+	inside, outside = scan.Options{DialServices: true}, scan.Options{}
+	places          = map[string]scan.Options{"inside": inside, "outside": outside}
 )
 
-const serviceManifest = `
-apiVersion: v1
-kind: Service
-metadata: {name: converter, namespace: default}
-spec: {clusterIP: %s, ports: [{name: https, port: %d, targetPort: 9443}]}
----
-apiVersion: v1
-kind: ServiceAccount
-metadata: {name: auditor, namespace: default}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata: {name: auditor}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}
-subjects: [{kind: ServiceAccount, name: auditor, namespace: default}]
-`
-
-const podManifest = `
-apiVersion: v1
-kind: Pod
-metadata: {name: converter, namespace: default}
-spec: {containers: [{name: converter, image: converter}]}
----
-apiVersion: v1
-kind: Endpoints
-metadata: {name: converter, namespace: default}
-subsets:
-- addresses: [{ip: %[1]s, targetRef: {kind: Pod, namespace: default, name: converter}}]
-  ports: [{name: https, port: 9443}]
----
-apiVersion: discovery.k8s.io/v1
-kind: EndpointSlice
-metadata: {name: converter, namespace: default, labels: {kubernetes.io/service-name: converter}}
-addressType: IPv4
-endpoints: [{addresses: [%[1]s], targetRef: {kind: Pod, namespace: default, name: converter}}]
-ports: [{name: https, port: 9443}]
-`
-
-const egressConfig = `
-apiVersion: apiserver.k8s.io/v1beta1
-kind: EgressSelectorConfiguration
-egressSelections:
-- name: cluster
-  connection: {proxyProtocol: HTTPConnect, transport: {uds: {udsName: %q}}}
-`
-
-func TestWaysToTheWebhook(t *testing.T) {
+func TestWebhookBehindAService(t *testing.T) {
 	t.Parallel()
-	network := startTunnel(t)
-	env, err := testenv.Start(testenv.Options{APIServerFlags: map[string]string{"egress-selector-config-file": network.config}})
-	must(t, err)
-	t.Cleanup(func() { must(t, env.Stop()) })
-
-	in := install(t, env, atRiskCase("service"))
-	spy := &credentialSpy{next: in.Release.Convert}
-	in.Webhook.Swap(spy)
-	service, err := env.StartWebhookAt(clusterIP, spy, "converter.default.svc")
-	must(t, err)
-	network.backend.Store(service.Addr)
-	_, err = env.KubectlWithInput(t.Context(), fmt.Sprintf(serviceManifest, clusterIP, service.Addr.Port), "apply", "--filename=-")
-	must(t, err)
-	token, err := env.ServiceAccountConfig(t.Context(), "default", "auditor")
-	must(t, err)
-
-	auditWithEachCredential := func(t *testing.T, opts scan.Options) {
-		for name, cfg := range map[string]*rest.Config{"token": token, "client certificate": env.Config} {
-			verify(t, in, scanCases(t, cfg, opts, in))
-			if requests, leaks := spy.take(); requests == 0 || len(leaks) > 0 {
-				t.Errorf("with a %s, the webhook got %d requests from the auditor, with the credentials %q; want some, with none", name, requests, leaks)
-			}
-		}
+	n := startNetwork(t)
+	for name, test := range map[string]func(*testing.T, *network){
+		"credentials":       testNoCredentialReachesTheWebhook,
+		"no endpoints":      testServiceWithoutEndpoints,
+		"trailing slash":    testServicePathWithTrailingSlash,
+		"panic":             testObjectThatPanicsTheConverter,
+		"drops":             testDroppedConnectionsBlameNoObject,
+		"certificate":       testCertificateThatTheServerRefuses,
+		"server shut out":   testWebhookThatOnlyTheServerCannotReach,
+		"network policy":    testWebhookThatAdmitsOnlyTheServer,
+		"wrong certificate": testWrongCertificateIsNotBypassed,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, n)
+		})
 	}
-	t.Run("URL", func(t *testing.T) { auditWithEachCredential(t, scan.Options{}) })
-
-	crd := in.CRD(in.Release)
-	crd.Spec.Conversion.Webhook.ClientConfig = &apiextensionsv1.WebhookClientConfig{
-		Service:  &apiextensionsv1.ServiceReference{Namespace: "default", Name: "converter", Path: new("/convert"), Port: new(int32(service.Addr.Port))},
-		CABundle: service.CABundle,
-	}
-	must(t, env.ApplyCRD(t.Context(), crd))
-	must(t, testenv.Eventually(t.Context(), func(ctx context.Context) error { return in.Do(ctx, Lacks("v1", "a", "spec.color")) }))
-	if !network.carried(clusterIP) {
-		t.Fatal("the API server does not use the tunnel, so it must not be given a pod IP")
-	}
-
-	t.Run("cluster IP", func(t *testing.T) { auditWithEachCredential(t, scan.Options{DialServices: true}) })
-
-	t.Run("service proxy without endpoints", func(t *testing.T) {
-		report := scanCases(t, token, scan.Options{}, in)
-		if skipped := targetOf(t, in, report).Skipped; report.Complete || !skippedFor(skipped, v1alpha1.SkipWebhookUnavailable) {
-			t.Errorf("complete is %t with skips %+v, want checks skipped because the webhook is unavailable", report.Complete, skipped)
-		}
-	})
-
-	t.Run("service proxy", func(t *testing.T) {
-		_, err := env.KubectlWithInput(t.Context(), fmt.Sprintf(podManifest, podIP), "apply", "--filename=-")
-		must(t, err)
-		_, err = env.Kubectl(t.Context(), "patch", "pod", "converter", "--subresource=status", "--type=merge",
-			fmt.Sprintf(`--patch={"status": {"podIP": %[1]q, "podIPs": [{"ip": %[1]q}]}}`, podIP))
-		must(t, err)
-		auditWithEachCredential(t, scan.Options{})
-		if !network.carried(podIP) {
-			t.Error("no request went through the service proxy")
-		}
-	})
 }
 
-// credentialSpy notes the credentials on the auditor's requests.
-type credentialSpy struct {
+// verifyGap fails unless the audit is incomplete for want of the webhook, says
+// all these words, and has no false finding.
+func verifyGap(t *testing.T, in *Installed, report *audit.Report, words ...string) {
+	t.Helper()
+	verifyHonest(t, in, report)
+	skipped := targetOf(t, in, report).Skipped
+	if report.Complete || !skippedFor(skipped, v1alpha1.SkipWebhookUnavailable) {
+		t.Fatalf("complete is %t with skips %+v, want checks skipped because the webhook is unavailable", report.Complete, skipped)
+	}
+	for _, word := range words {
+		if !strings.Contains(skipped[0].Because, word) {
+			t.Errorf("the gap %q lacks %q", skipped[0].Because, word)
+		}
+	}
+}
+
+// healthyCase has no finding, so that nothing but a gap can keep it from being clean.
+func healthyCase(name string) Case {
+	return Case{Name: name, Release: twins(colored, nil, nil), History: []Step{Apply("v2", "a", red), create("v2", "b", red)}}
+}
+
+func testNoCredentialReachesTheWebhook(t *testing.T, n *network) {
+	byURL, s := install(t, n.Env, atRiskCase("url")), n.install(t, atRiskCase("service"), serviceOptions{})
+	spy := &spy{next: s.Release.Convert}
+	byURL.Webhook.Swap(spy)
+	s.Webhook.Swap(spy)
+	credentials := map[string]*rest.Config{"token": n.account(t, "spied", "create"), "client certificate": n.Config}
+	for _, way := range []struct {
+		name    string
+		in      *Installed
+		opts    scan.Options
+		proxied bool
+	}{{"URL", byURL, outside, false}, {"cluster IP", s.Installed, inside, false}, {"service proxy", s.Installed, outside, true}} {
+		for credential, cfg := range credentials {
+			verify(t, way.in, scanCases(t, cfg, way.opts, way.in))
+			if requests, leaks := spy.take(); requests == 0 || len(leaks) > 0 {
+				t.Errorf("%s with a %s: the webhook got %d requests from the auditor, with the credentials %q; want some, with none", way.name, credential, requests, leaks)
+			}
+		}
+		if s.proxied() != way.proxied {
+			t.Errorf("%s: use of the service proxy is %t", way.name, s.proxied())
+		}
+	}
+}
+
+func testServiceWithoutEndpoints(t *testing.T, n *network) {
+	s := n.install(t, atRiskCase("no endpoints"), serviceOptions{noPod: true})
+	verifyGap(t, s.Installed, scanCases(t, n.Config, outside, s.Installed), "service proxy cannot reach")
+}
+
+// The webhook serves /convert alone, and the server has converted through it.
+func testServicePathWithTrailingSlash(t *testing.T, n *network) {
+	s := n.install(t, atRiskCase("slash"), serviceOptions{path: "/convert/"})
+	for _, opts := range places {
+		verify(t, s.Installed, scanCases(t, n.Config, opts, s.Installed))
+	}
+}
+
+func TestURLWithTrailingSlash(t *testing.T) {
+	t.Parallel()
+	in := install(t, env, atRiskCase("slash"))
+	in.Webhook.Swap(only("/convert", in.Release.Convert))
+	in.Webhook.URL += "/"
+	must(t, env.ApplyCRD(t.Context(), in.CRD(in.Release)))
+	must(t, in.Do(t.Context(), Lacks("v1", "a", "spec.color")))
+	verify(t, in, scanCases(t, env.Config, outside, in))
+}
+
+func testObjectThatPanicsTheConverter(t *testing.T, n *network) {
+	c := atRiskCase("panic")
+	c.Release = pair(sized, colored, UpDown(nil, func(d Doc) {
+		if d.Text("spec.color") == "fatal" {
+			panic("no such color")
+		}
+		d.Delete("spec.color")
+	}))
+	c.Want = append(c.Want, Error(failed, "").On("default/0-first", "default/z-last"))
+	s := n.install(t, c, serviceOptions{})
+	// The first may fail before the webhook has shown that it works at all.
+	must(t, s.Do(t.Context(), create("v2", "0-first", `spec: {color: fatal}`), create("v2", "z-last", `spec: {color: fatal}`)))
+	if _, err := s.Get(t.Context(), "v1", "z-last"); err == nil {
+		t.Fatal("the API server converts the object")
+	}
+	for _, opts := range places {
+		verify(t, s.Installed, scanCases(t, n.Config, opts, s.Installed))
+	}
+}
+
+func testDroppedConnectionsBlameNoObject(t *testing.T, n *network) {
+	s := n.install(t, healthyCase("drops"), serviceOptions{})
+	// dropping hangs up on those of the auditor's requests whose numbers it picks.
+	dropping := func(pick func(int64) bool) *atomic.Bool {
+		var requests atomic.Int64
+		var dropped atomic.Bool
+		s.Webhook.Swap(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if !fromAPIServer(r) && pick(requests.Add(1)) {
+				dropped.Store(true)
+				panic(http.ErrAbortHandler)
+			}
+			s.Release.Convert.ServeHTTP(w, r)
+		}))
+		return &dropped
+	}
+	for _, opts := range places {
+		for at := int64(1); at <= 4; at++ {
+			dropped := dropping(func(request int64) bool { return request == at })
+			verify(t, s.Installed, scanCases(t, n.Config, opts, s.Installed))
+			if !dropped.Load() {
+				t.Fatalf("the audit made fewer than %d requests", at)
+			}
+			dropping(func(request int64) bool { return request >= at })
+			verifyGap(t, s.Installed, scanCases(t, n.Config, opts, s.Installed))
+		}
+	}
+}
+
+// warmCache returns once the server lists v1 without the webhook.
+func (s *service) warmCache(t *testing.T) {
+	t.Helper()
+	must(t, testenv.Eventually(t.Context(), func(ctx context.Context) error {
+		_, err := s.Env.Kubectl(ctx, "get", "--raw", fmt.Sprintf("/apis/%s/v1/%s?resourceVersion=0", s.Group(), s.Plural()))
+		return err
+	}))
+	verify(t, s.Installed, scanCases(t, s.Env.Config, outside, s.Installed))
+}
+
+// The service proxy accepts any certificate, and the lists come from a cache.
+func testCertificateThatTheServerRefuses(t *testing.T, n *network) {
+	s := n.install(t, healthyCase("certificate"), serviceOptions{serverOnly: true})
+	s.warmCache(t)
+	s.startWebhook(t, "127.0.0.1")
+	spy := &spy{next: s.Release.Convert}
+	s.Webhook.Swap(spy)
+	if _, err := s.Get(t.Context(), "v1", "a"); err == nil {
+		t.Fatal("the API server accepts the certificate")
+	}
+	for place, opts := range places {
+		verifyGap(t, s.Installed, scanCases(t, n.Config, opts, s.Installed), "certificate", "caBundle")
+		if requests, _ := spy.take(); requests > 0 {
+			t.Errorf("%s: %d requests went to a webhook that is not trusted", place, requests)
+		}
+	}
+}
+
+func testWebhookThatOnlyTheServerCannotReach(t *testing.T, n *network) {
+	s := n.install(t, healthyCase("shut out"), serviceOptions{})
+	s.warmCache(t)
+	s.Webhook.Swap(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if fromAPIServer(r) {
+			http.Error(w, "s3cr3t", http.StatusForbidden)
+			return
+		}
+		s.Release.Convert.ServeHTTP(w, r)
+	}))
+	for _, opts := range places {
+		report := scanCases(t, n.Config, opts, s.Installed)
+		verifyGap(t, s.Installed, report, "API server", "default/a")
+		if strings.Contains(Encode(report), "s3cr3t") {
+			t.Errorf("the report quotes the webhook: %s", Encode(report))
+		}
+	}
+}
+
+func testWebhookThatAdmitsOnlyTheServer(t *testing.T, n *network) {
+	granted, ungranted := n.account(t, "granted", "create"), n.account(t, "ungranted", "get")
+	// What a policy does to a connection depends on the network plugin.
+	for name, policy := range map[string]func(net.Conn){
+		"refuses": nil,
+		"resets":  func(net.Conn) {},
+		"ignores": func(conn net.Conn) { _, _ = io.Copy(io.Discard, conn) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := n.install(t, atRiskCase(name), serviceOptions{serverOnly: true})
+			if policy != nil {
+				listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.ParseIP(s.clusterIP), Port: s.port})
+				must(t, err)
+				serve(t, listener, policy)
+			}
+			verifyGap(t, s.Installed, scanCases(t, ungranted, inside, s.Installed), "cannot connect", "convaudit init "+s.CRDName()+" --service-proxy")
+			verify(t, s.Installed, scanCases(t, granted, inside, s.Installed))
+		})
+	}
+}
+
+// Something else answers at the cluster IP. The unverified way must not be taken instead.
+func testWrongCertificateIsNotBypassed(t *testing.T, n *network) {
+	s := n.install(t, healthyCase("impostor"), serviceOptions{})
+	impostor := s.Webhook
+	genuine, err := s.Env.StartWebhookAt("127.0.0.1", s.Release.Convert, s.name+".default.svc")
+	must(t, err)
+	n.backends.Store(s.clusterIP, genuine)
+	n.backends.Store(s.podIP, genuine)
+	_, err = n.Kubectl(t.Context(), "patch", "crd", s.CRDName(), "--type=merge",
+		"--patch="+Encode(Doc{"spec": Doc{"conversion": Doc{"webhook": Doc{"clientConfig": Doc{"caBundle": genuine.CABundle}}}}}))
+	must(t, err)
+	impostor.Swap(http.NotFoundHandler())
+	must(t, testenv.Eventually(t.Context(), func(ctx context.Context) error { return s.Do(ctx, Has("v1", "a", "spec.color", "red")) }))
+
+	verifyGap(t, s.Installed, scanCases(t, n.Config, inside, s.Installed), "certificate")
+	if s.proxied() {
+		t.Error("the audit went through the service proxy")
+	}
+}
+
+// spy counts the auditor's requests, and notes their credentials.
+type spy struct {
 	next http.Handler
 
 	mu       sync.Mutex
@@ -146,14 +261,14 @@ type credentialSpy struct {
 	leaks    []string
 }
 
-func (s *credentialSpy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (s *spy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if !fromAPIServer(r) {
 		s.note(r)
 	}
 	s.next.ServeHTTP(w, r)
 }
 
-func (s *credentialSpy) note(r *http.Request) {
+func (s *spy) note(r *http.Request) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.requests++
@@ -167,66 +282,10 @@ func (s *credentialSpy) note(r *http.Request) {
 	}
 }
 
-func (s *credentialSpy) take() (requests int, leaks []string) {
+func (s *spy) take() (requests int, leaks []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	requests, leaks = s.requests, s.leaks
 	s.requests, s.leaks = 0, nil
 	return requests, leaks
-}
-
-// tunnel stands in for the cluster's network. It is an HTTP CONNECT proxy on a
-// Unix socket that leads to one loopback listener, whatever address is asked for.
-type tunnel struct {
-	// config is the path of the API server's egress configuration.
-	config  string
-	backend atomic.Pointer[net.TCPAddr]
-	asked   sync.Map
-}
-
-func startTunnel(t *testing.T) *tunnel {
-	t.Helper()
-	dir := t.TempDir()
-	socket := filepath.Join(dir, "s")
-	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: socket, Net: "unix"})
-	must(t, err)
-	t.Cleanup(func() { must(t, listener.Close()) })
-	tunnel := &tunnel{config: filepath.Join(dir, "egress.yaml")}
-	must(t, os.WriteFile(tunnel.config, fmt.Appendf(nil, egressConfig, socket), 0o600))
-	go func() {
-		for {
-			conn, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			go tunnel.serve(conn)
-		}
-	}()
-	return tunnel
-}
-
-func (t *tunnel) serve(client net.Conn) {
-	defer client.Close()
-	reader := bufio.NewReader(client)
-	request, err := http.ReadRequest(reader)
-	if err != nil {
-		return
-	}
-	t.asked.Store(request.URL.Hostname(), true)
-	backend, err := net.DialTCP("tcp", nil, t.backend.Load())
-	if err != nil {
-		return
-	}
-	// A failure of any of these ends the connection, which is all that there is to do.
-	_, _ = io.WriteString(client, "HTTP/1.1 200 OK\r\n\r\n")
-	go func() {
-		defer backend.Close()
-		_, _ = io.Copy(backend, reader)
-	}()
-	_, _ = io.Copy(client, backend)
-}
-
-func (t *tunnel) carried(ip string) bool {
-	_, ok := t.asked.Load(ip)
-	return ok
 }
