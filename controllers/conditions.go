@@ -12,7 +12,7 @@ import (
 	"github.com/convaudit/convaudit/api/v1alpha1"
 )
 
-// maxGapsInMessage is the number of gaps that Ready's message spells out.
+// maxGapsInMessage is the number of causes that Ready's message spells out.
 const maxGapsInMessage = 3
 
 func (r *result) setConditions(status *v1alpha1.ConversionAuditStatus, ca *v1alpha1.ConversionAudit) {
@@ -61,16 +61,33 @@ func (r *result) ready() verdict {
 			fmt.Sprintf("Audited %s of %s.", plural(r.summary.Objects, "object"), plural(int64(len(r.targets)), "kind"))}
 	}
 
+	// The kinds of one group often share a cause, and must not crowd out the others.
 	var reason v1alpha1.SkipReason
-	var gaps []string
+	var causes []string
+	kinds := map[string][]v1alpha1.Target{}
 	for _, t := range r.targets {
 		if len(t.Skipped) > 0 {
-			reason = cmp.Or(reason, t.Skipped[0].Reason)
-			gaps = append(gaps, fmt.Sprintf("%s.%s: %s", t.Kind, t.Group, t.Skipped[0].Because))
+			skip := t.Skipped[0]
+			if reason = cmp.Or(reason, skip.Reason); kinds[skip.Because] == nil {
+				causes = append(causes, skip.Because)
+			}
+			kinds[skip.Because] = append(kinds[skip.Because], t.AsTarget())
 		}
 	}
-	if more := len(gaps) - maxGapsInMessage; more > 0 {
-		gaps = append(gaps[:maxGapsInMessage], fmt.Sprintf("See status.targets for %s.", plural(int64(more), "more kind")))
+	var gaps []string
+	var rest int64
+	for i, because := range causes {
+		switch n := int64(len(kinds[because])); {
+		case i >= maxGapsInMessage:
+			rest += n
+		case n == 1:
+			gaps = append(gaps, fmt.Sprintf("%s: %s", kinds[because][0], because))
+		default:
+			gaps = append(gaps, fmt.Sprintf("%s and %s: %s", kinds[because][0], plural(n-1, "more kind"), because))
+		}
+	}
+	if rest > 0 {
+		gaps = append(gaps, fmt.Sprintf("See status.targets for %s.", plural(rest, "more kind")))
 	}
 	return verdict{metav1.ConditionFalse, cmp.Or(string(reason), v1alpha1.ConditionReasonAuditIncomplete), strings.Join(gaps, "\n")}
 }

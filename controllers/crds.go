@@ -64,18 +64,19 @@ func (c crdRevisions) digest(targets []v1alpha1.Target, results []v1alpha1.Targe
 	for _, t := range results {
 		plurals[newGroupKind(t.Group, t.Kind)] = t.Resource
 	}
-	names, groups := map[string]bool{}, map[string]bool{}
+	names := map[string]bool{}
+	var byGroup []v1alpha1.Target
 	for _, t := range targets {
 		if plural := plurals[newGroupKind(t.Group, t.Kind)]; plural != "" {
 			names[plural+"."+t.Group] = true
 		} else {
-			groups[t.Group] = true
+			byGroup = append(byGroup, t)
 		}
 	}
 
 	hash := sha256.New()
 	for _, name := range slices.Sorted(maps.Keys(c)) {
-		if names[name] || groups[groupOf(name)] {
+		if names[name] || targetsGroup(byGroup, groupOf(name)) {
 			fmt.Fprintln(hash, name, c[name])
 		}
 	}
@@ -89,7 +90,7 @@ func groupOf(crdName string) string {
 }
 
 func targetsGroup(targets []v1alpha1.Target, group string) bool {
-	return slices.ContainsFunc(targets, func(t v1alpha1.Target) bool { return t.Group == group })
+	return slices.ContainsFunc(targets, func(t v1alpha1.Target) bool { return t.SelectsGroup(group) })
 }
 
 // groupKind identifies a kind in whatever letter case it was written.

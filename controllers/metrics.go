@@ -100,7 +100,7 @@ func collectAudit(ch chan<- prometheus.Metric, ca *v1alpha1.ConversionAudit) {
 	seen := map[groupKind]bool{}
 	collectKind := func(t v1alpha1.TargetResult) {
 		key := newGroupKind(t.Group, t.Kind)
-		if seen[key] || t.Kind == v1alpha1.AnyKind {
+		if seen[key] || t.AsTarget().IsPattern() {
 			return
 		}
 		seen[key] = true

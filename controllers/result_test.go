@@ -52,6 +52,9 @@ func TestUncheckedFindings(t *testing.T) {
 	failed := func(kind string) *audit.Report {
 		return failedReport([]v1alpha1.Target{{Group: group, Kind: kind}}, v1alpha1.SkipReadFailed, "away")
 	}
+	failedGroups := func(pattern, kind string) *audit.Report {
+		return failedReport([]v1alpha1.Target{{Group: pattern, Kind: kind}}, v1alpha1.SkipReadFailed, "away")
+	}
 	for name, tc := range map[string]struct {
 		next   *audit.Report
 		ignore []v1alpha1.IgnoreRule
@@ -65,6 +68,9 @@ func TestUncheckedFindings(t *testing.T) {
 		"what is seen again is not kept twice":     {next: widgetReport("all", a), want: []string{"spec.a", "spec.b?"}, lossless: "False"},
 		"a target in another case keeps":           {next: failed("widget"), want: []string{"spec.a?", "spec.b?"}, lossless: "False"},
 		"an unresolved group keeps":                {next: failed("*"), want: []string{"spec.a?", "spec.b?"}, lossless: "False"},
+		"an unresolved cluster keeps":              {next: failedGroups("*", "*"), want: []string{"spec.a?", "spec.b?"}, lossless: "False"},
+		"an unresolved suffix keeps":               {next: failedGroups("*.com", "widget"), want: []string{"spec.a?", "spec.b?"}, lossless: "False"},
+		"another suffix clears":                    {next: failedGroups("*.ample.com", "*"), lossless: "Unknown"},
 		"a kind that is no target any more clears": {next: failed("Gadget"), lossless: "Unknown"},
 		"a new ignore rule applies": {
 			next: failed("Widget"), ignore: []v1alpha1.IgnoreRule{{Path: "spec.a"}}, want: []string{"spec.b?"}, lossless: "False",

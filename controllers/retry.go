@@ -29,7 +29,7 @@ func gapsOf(report *audit.Report) sets.Set[gap] {
 	gaps := sets.New[gap]()
 	for _, t := range report.Targets {
 		for _, skip := range t.Skipped {
-			gaps.Insert(gap{v1alpha1.Target{Group: t.Group, Kind: t.Kind}, skip.Check, skip.Reason})
+			gaps.Insert(gap{t.AsTarget(), skip.Check, skip.Reason})
 		}
 	}
 	return gaps

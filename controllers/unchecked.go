@@ -56,21 +56,18 @@ func (r *result) keepOmitted(previous *v1alpha1.ConversionAuditStatus) {
 }
 
 // incompleteTarget returns this audit's entry for a kind of the previous one,
-// if it has a gap. Where a whole group could not be resolved, it adds one.
+// if it has a gap. Where a pattern that selects it could not be resolved, it adds one.
 func (r *result) incompleteTarget(before v1alpha1.TargetResult) *v1alpha1.TargetResult {
-	index := func(kind string) int {
-		return slices.IndexFunc(r.targets, func(t v1alpha1.TargetResult) bool {
-			return newGroupKind(t.Group, t.Kind) == newGroupKind(before.Group, kind)
-		})
-	}
-	i := index(before.Kind)
+	i := slices.IndexFunc(r.targets, func(t v1alpha1.TargetResult) bool {
+		return newGroupKind(t.Group, t.Kind) == newGroupKind(before.Group, before.Kind)
+	})
 	if i < 0 {
-		group := index(v1alpha1.AnyKind)
-		if group < 0 {
+		pattern := slices.IndexFunc(r.targets, func(t v1alpha1.TargetResult) bool { return t.AsTarget().Selects(before.Group, before.Kind) })
+		if pattern < 0 {
 			return nil
 		}
 		i = len(r.targets)
-		r.targets = append(r.targets, v1alpha1.TargetResult{Group: before.Group, Skipped: r.targets[group].Skipped})
+		r.targets = append(r.targets, v1alpha1.TargetResult{Group: before.Group, Skipped: r.targets[pattern].Skipped})
 	}
 	if len(r.targets[i].Skipped) == 0 {
 		return nil

@@ -12,6 +12,10 @@ const (
 	// AggregateToAuditorLabel gives the operator the permissions of each
 	// ClusterRole on which it is "true".
 	AggregateToAuditorLabel = "convaudit.io/aggregate-to-auditor"
+
+	// ServiceProxyLabel is "true" on the Roles and RoleBindings with which
+	// "convaudit init --service-proxy" lets the operator reach a webhook.
+	ServiceProxyLabel = "convaudit.io/service-proxy"
 )
 
 // ConversionAudit checks the objects of some CRDs, on a schedule, for data that

@@ -106,7 +106,7 @@ func (r ObjectReference) String() string {
 
 // TargetResult says how far one kind was audited.
 type TargetResult struct {
-	// group is the kind's API group.
+	// group is the kind's API group, or the target's as written when it matches no CRD.
 	Group string `json:"group"`
 	// kind is the audited kind, or the target as written when it matches no CRD.
 	Kind string `json:"kind"`
@@ -134,6 +134,9 @@ type TargetResult struct {
 	// +optional
 	AffectedObjects AffectedObjects `json:"affectedObjects,omitzero"`
 }
+
+// AsTarget returns the target that selects what the result is about.
+func (r TargetResult) AsTarget() Target { return Target{Group: r.Group, Kind: r.Kind} }
 
 // FindingCount is the number of findings with one reason and severity.
 type FindingCount struct {

@@ -1,20 +1,60 @@
 package v1alpha1
 
-// AnyKind as a Target's kind selects every CRD of the group.
-const AnyKind = "*"
+import "strings"
+
+const (
+	// AnyKind as a Target's kind selects every CRD of the group.
+	AnyKind = "*"
+	// AnyGroup as a Target's group selects every group.
+	AnyGroup = "*"
+	// SuffixPrefix begins a Target's group that selects every group which is the
+	// rest, or ends in a dot and the rest.
+	SuffixPrefix = "*."
+)
 
 // Target selects CRDs to audit.
 type Target struct {
-	// group is the CRD's API group, such as "widgets.example.com".
+	// group is the CRD's API group, such as "widgets.example.com". "*" selects
+	// every group, and "*.example.com" selects example.com and every group that
+	// ends in ".example.com".
 	// +kubebuilder:validation:MinLength=1
-	// +kubebuilder:validation:MaxLength=253
-	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`
+	// +kubebuilder:validation:MaxLength=255
+	// +kubebuilder:validation:Pattern=`^(\*|(\*\.)?[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)$`
 	Group string `json:"group"`
 	// kind is the CRD's kind, or "*" for every CRD of the group.
+	// +kubebuilder:default="*"
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^(\*|[A-Za-z][-A-Za-z0-9]*)$`
-	Kind string `json:"kind"`
+	// +optional
+	Kind string `json:"kind,omitempty"`
+}
+
+// Selects reports whether the target selects a kind, in any letter case.
+func (t Target) Selects(group, kind string) bool {
+	return t.SelectsGroup(group) && (t.Kind == AnyKind || strings.EqualFold(t.Kind, kind))
+}
+
+// SelectsGroup reports whether the target may select kinds of a group.
+func (t Target) SelectsGroup(group string) bool {
+	if suffix, ok := strings.CutPrefix(t.Group, SuffixPrefix); ok {
+		return strings.HasSuffix("."+group, "."+suffix)
+	}
+	return t.Group == AnyGroup || t.Group == group
+}
+
+// SpansGroups reports whether the target's group is a pattern.
+func (t Target) SpansGroups() bool { return strings.HasPrefix(t.Group, AnyGroup) }
+
+// IsPattern reports whether the target may select more than one kind.
+func (t Target) IsPattern() bool { return t.Kind == AnyKind || t.SpansGroups() }
+
+// String returns the target as KIND.GROUP, with no second "*" before a pattern of groups.
+func (t Target) String() string {
+	if t.Kind == AnyKind && t.SpansGroups() {
+		return t.Group
+	}
+	return t.Kind + "." + t.Group
 }
 
 // IgnoreRule accepts known findings. A finding must match every field that is set.

@@ -5,7 +5,7 @@ metadata:
   name: production-clusters
 spec:
   targets:
-  - group: cluster.x-k8s.io
+  - group: "*.cluster.x-k8s.io"
     kind: "*"
   interval: 6h
   suspend: false

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -46,9 +47,10 @@ func auditRequest(content map[string]any) (scan.Request, error) {
 		return scan.Request{}, errors.New("spec.targets is empty")
 	}
 	for i, t := range spec.Targets {
-		if t.Group == "" || t.Kind == "" {
-			return scan.Request{}, fmt.Errorf("spec.targets[%d]: set both group and kind", i)
+		if t.Group == "" {
+			return scan.Request{}, fmt.Errorf("spec.targets[%d]: set group", i)
 		}
+		spec.Targets[i].Kind = cmp.Or(t.Kind, v1alpha1.AnyKind)
 	}
 	for i, rule := range spec.Ignore {
 		if rule.Because == "" || rule == (v1alpha1.IgnoreRule{Because: rule.Because}) {

@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 
 	"github.com/spf13/pflag"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
@@ -21,32 +23,60 @@ type globals struct {
 	// because -n belongs to scopeFlags.
 	configFlags *genericclioptions.ConfigFlags
 	streams     genericiooptions.IOStreams
+	// restConfig is loadConfig, run once.
+	restConfig func() (*rest.Config, error)
 	// scanOptions are the options of scanner.
 	scanOptions scan.Options
 }
 
 func newGlobals(streams genericiooptions.IOStreams) *globals {
-	configFlags := genericclioptions.NewConfigFlags(true)
+	// A persistent configuration would not see what podConfig fills in.
+	configFlags := genericclioptions.NewConfigFlags(false)
 	configFlags.Namespace = nil
 	configFlags.CacheDir = nil // nothing is cached
-	return &globals{configFlags: configFlags, streams: streams}
+	g := &globals{configFlags: configFlags, streams: streams}
+	g.restConfig = sync.OnceValues(g.loadConfig)
+	return g
 }
 
-// restConfig returns the connection that the flags, the kubeconfig or the
+// loadConfig returns the connection that the flags, the kubeconfig or the
 // pod's service account describe.
-func (g *globals) restConfig() (*rest.Config, error) {
+func (g *globals) loadConfig() (*rest.Config, error) {
 	cfg, err := g.configFlags.ToRESTConfig()
+	// With nothing configured client-go would try http://localhost:8080.
+	if err == nil && cfg.Host == clientcmd.ClusterDefaults.Server && *g.configFlags.APIServer == "" && !g.hasContext() {
+		if cfg, err = g.podConfig(); errors.Is(err, rest.ErrNotInCluster) {
+			return nil, errors.New("no cluster is configured: set KUBECONFIG, or pass --kubeconfig or --context")
+		}
+	}
 	if err != nil {
 		return nil, fmt.Errorf("loading the kubeconfig: %w", err)
-	}
-	// With nothing configured client-go would try http://localhost:8080.
-	if cfg.Host == clientcmd.ClusterDefaults.Server && *g.configFlags.APIServer == "" && !g.hasContext() {
-		return nil, errors.New("no cluster is configured: set KUBECONFIG, or pass --kubeconfig or --context")
 	}
 	// Reading deprecated versions is the point, so warnings about them are noise.
 	cfg.WarningHandlerWithContext = rest.NoWarnings{}
 	cfg.UserAgent = "convaudit/" + version()
 	return cfg, nil
+}
+
+// podConfig returns the pod's own connection, changed as the flags say.
+// client-go offers it only while most flags are unset, so here it stands in for
+// the flags that were left out.
+func (g *globals) podConfig() (*rest.Config, error) {
+	pod, err := rest.InClusterConfig()
+	if err != nil {
+		return nil, err
+	}
+	flags := g.configFlags
+	*flags.APIServer = pod.Host
+	if !*flags.Insecure {
+		*flags.CAFile = cmp.Or(*flags.CAFile, pod.CAFile)
+	}
+	cfg, err := flags.ToRESTConfig()
+	if err == nil && cfg.BearerToken == "" && cfg.CertFile == "" {
+		// The kubelet replaces the token in the file before it expires.
+		cfg.BearerToken, cfg.BearerTokenFile = pod.BearerToken, pod.BearerTokenFile
+	}
+	return cfg, err
 }
 
 // hasContext reports whether a context of a kubeconfig is selected.

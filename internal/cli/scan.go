@@ -25,7 +25,7 @@ With no TARGET, scan audits every CRD, and names those that you may not read.
 		Example: `  # Every CRD, in all namespaces
   convaudit scan
 
-  # One group in one namespace, as a web page
+  # The groups of one project in one namespace, as a web page
   convaudit scan '*.cluster.x-k8s.io' -n prod -o html > report.html
 
   # In CI, with the targets and ignore rules that the operator has

@@ -12,7 +12,10 @@ import (
 
 // targetHelp describes TARGET, for the help of the commands that take it.
 const targetHelp = `A TARGET is a CRD's kind, plural, singular or short name in any letter case,
-with or without ".GROUP"; a category; or '*.GROUP' for a whole group.`
+with or without ".GROUP"; a category; '*.SUFFIX' for every group that is or ends
+in SUFFIX; or '*' for every CRD.`
+
+var everyCRD = v1alpha1.Target{Group: v1alpha1.AnyGroup, Kind: v1alpha1.AnyKind}
 
 // resolveTargets turns the names on a command line into targets, among the
 // installed kinds. As in kubectl, one argument may list several with commas.
@@ -37,12 +40,16 @@ func resolveTargets(kinds []scan.Kind, args []string) ([]v1alpha1.Target, error)
 }
 
 func resolveTarget(kinds []scan.Kind, arg string) ([]v1alpha1.Target, error) {
+	if arg == everyCRD.String() {
+		return []v1alpha1.Target{everyCRD}, nil
+	}
 	name, group, _ := strings.Cut(strings.ToLower(arg), ".")
 	if name == v1alpha1.AnyKind {
-		if !slices.ContainsFunc(kinds, func(k scan.Kind) bool { return k.Group == group }) {
+		targets := []v1alpha1.Target{{Group: v1alpha1.SuffixPrefix + group, Kind: v1alpha1.AnyKind}}
+		if len(scan.Select(kinds, targets)) == 0 {
 			return nil, noSuchTarget(kinds, arg)
 		}
-		return []v1alpha1.Target{{Group: group, Kind: v1alpha1.AnyKind}}, nil
+		return targets, nil
 	}
 
 	// One CRD's short name does not compete with another's real name.

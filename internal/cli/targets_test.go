@@ -24,6 +24,9 @@ func TestResolveTargets(t *testing.T) {
 		"Md,machinedeployment,backup": "MachineDeployment.capi.io Backup.db.io",
 		"clusters.db.io":              "Cluster.db.io",
 		"*.DB.io":                     "*.db.io",
+		"*":                           "*",
+		"*.io":                        "*.io",
+		"*.b.io":                      "did you mean '*.db.io'?",
 		"db":                          "Cluster.db.io Backup.db.io",
 		"cluster":                     "choose among clusters.capi.io, clusters.db.io",
 		"MachineDeploymnet":           "did you mean MachineDeployment.capi.io?",
@@ -36,7 +39,7 @@ func TestResolveTargets(t *testing.T) {
 		targets, err := resolveTargets(kinds, []string{arg})
 		var names []string
 		for _, target := range targets {
-			names = append(names, target.Kind+"."+target.Group)
+			names = append(names, target.String())
 		}
 		if got := strings.Join(names, " "); got != want && (err == nil || !strings.HasSuffix(err.Error(), want)) {
 			t.Errorf("%s: got %q, %v; want %q", arg, got, err, want)

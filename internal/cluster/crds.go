@@ -10,13 +10,18 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/kubernetes/scheme"
 )
 
 // Kind names an installed CRD.
 type Kind struct {
 	Group string
 	Names apiextensionsv1.CustomResourceDefinitionNames
+	// SharedGroup is true when the group has, or may have, a resource that is
+	// built in or comes from an aggregated API.
+	SharedGroup bool
 }
 
 // CRDName returns the name of the kind's CRD.
@@ -34,6 +39,7 @@ func (c *Client) Kinds(ctx context.Context) ([]Kind, error) {
 	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
 		return nil, fmt.Errorf("discovering the API: %w", err)
 	}
+	shared := sharedGroups(names, lists, err)
 	discovered := map[string]Kind{}
 	for _, list := range lists {
 		group, _, _ := strings.Cut(list.GroupVersion, "/")
@@ -58,9 +64,30 @@ func (c *Client) Kinds(ctx context.Context) ([]Kind, error) {
 			}
 			kind = Kind{Group: crd.Spec.Group, Names: crd.Spec.Names}
 		}
+		// A built-in group may be switched off today, and on tomorrow.
+		kind.SharedGroup = shared.Has(kind.Group) || scheme.Scheme.IsGroupRegistered(kind.Group)
 		kinds = append(kinds, kind)
 	}
 	return kinds, nil
+}
+
+// sharedGroups returns the groups in which discovery has failed, or shows
+// anything but the named CRDs and the subresources that a CRD can have.
+func sharedGroups(crdNames []string, lists []*metav1.APIResourceList, discoveryErr error) sets.Set[string] {
+	crds, shared := sets.New(crdNames...), sets.New[string]()
+	failed, _ := discovery.GroupDiscoveryFailedErrorGroups(discoveryErr)
+	for version := range failed {
+		shared.Insert(version.Group)
+	}
+	for _, list := range lists {
+		group, _, _ := strings.Cut(list.GroupVersion, "/")
+		for _, r := range list.APIResources {
+			if plural := strings.TrimSuffix(strings.TrimSuffix(r.Name, "/status"), "/scale"); !crds.Has(plural + "." + group) {
+				shared.Insert(group)
+			}
+		}
+	}
+	return shared
 }
 
 // crdNames asks for a table, since even the metadata of a CRD that kubectl

@@ -23,8 +23,9 @@ func groupGaps(targets []audit.Target) []gap {
 	index := map[key]int{}
 	for _, t := range targets {
 		for _, g := range gapsOf(t.TargetResult) {
-			// A cause such as a missing permission names each kind's own CRD.
-			k := key{g.Checks, strings.ReplaceAll(g.Because, t.Resource+"."+t.Group, "<CRD>")}
+			// A cause such as a missing permission names each kind's own CRD or group.
+			general := strings.NewReplacer(t.Resource+"."+t.Group, "<CRD>", "'*."+t.Group+"'", "'*.<GROUP>'")
+			k := key{g.Checks, general.Replace(g.Because)}
 			if i, ok := index[k]; ok {
 				gaps[i].Kinds = append(gaps[i].Kinds, g.Kinds...)
 				if gaps[i].Because != g.Because {

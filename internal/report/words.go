@@ -18,7 +18,7 @@ const (
 )
 
 func kindName(kind, group string) string {
-	return Printable(kind + "." + group)
+	return Printable(v1alpha1.Target{Group: group, Kind: kind}.String())
 }
 
 func describeSummary(r *audit.Report) string {

@@ -91,7 +91,10 @@ func (j *job) audit(ctx context.Context, kind Kind, prepare preparation) audit.R
 		}
 		result, err := audit.Run(ctx, in)
 		afresh = afresh || errors.Is(err, audit.ErrStaleLists)
-		result.Target.Skipped = slices.Concat(result.Target.Skipped, trial.skips(ctx, kind, result), skips)
+		result.Target.Skipped = append(result.Target.Skipped, skips...)
+		if trial.failedUnexplained(result) {
+			result.Target.Skipped = append(result.Target.Skipped, j.skipForTrial(ctx, kind, trial))
+		}
 		return result, err
 	})
 }
@@ -131,7 +134,7 @@ func (j *job) read(ctx context.Context, kind Kind, work reading) audit.Result {
 		}
 	}
 	if err != nil {
-		result.Target.Skipped = []v1alpha1.Skip{skipFor(ctx, kind, err)}
+		result.Target.Skipped = []v1alpha1.Skip{j.skipFor(ctx, kind, err)}
 	}
 	return result
 }
@@ -159,7 +162,7 @@ func (j *job) attempt(ctx context.Context, crd *apiextensionsv1.CustomResourceDe
 }
 
 // skipFor words why a kind could not be read, and what to do about it.
-func skipFor(ctx context.Context, kind Kind, err error) v1alpha1.Skip {
+func (j *job) skipFor(ctx context.Context, kind Kind, err error) v1alpha1.Skip {
 	skip := v1alpha1.Skip{Check: v1alpha1.AllChecks}
 	switch {
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
@@ -168,8 +171,7 @@ func skipFor(ctx context.Context, kind Kind, err error) v1alpha1.Skip {
 		skip.Reason, skip.Because = v1alpha1.SkipInterrupted, "interrupted before all objects were checked"
 	case apierrors.IsForbidden(err):
 		skip.Reason = v1alpha1.SkipForbidden
-		skip.Because = fmt.Sprintf("permission to get and list %s is missing: for the operator, apply the ClusterRole "+
-			"labelled convaudit.io/aggregate-to-auditor that \"convaudit init %[1]s\" prints", kind.CRDName())
+		skip.Because = `permission to get and list the objects is missing: for the operator, run "` + grantCommand(kind, j.req.Targets) + `"`
 	case apierrors.IsNotFound(err):
 		skip.Reason, skip.Because = v1alpha1.SkipNotFound, fmt.Sprintf("the CRD %s was deleted, or is not served yet", kind.CRDName())
 	default:

@@ -84,6 +84,22 @@ type Kind = cluster.Kind
 // Kinds lists the installed CRDs.
 func (s *Scanner) Kinds(ctx context.Context) ([]Kind, error) { return s.client.Kinds(ctx) }
 
+// WebhookServices returns the Service of each kind that has its conversion webhook behind one.
+func (s *Scanner) WebhookServices(ctx context.Context, kinds []Kind) ([]*apiextensionsv1.ServiceReference, error) {
+	var services []*apiextensionsv1.ServiceReference
+	for _, kind := range kinds {
+		crd, err := s.client.CRD(ctx, kind.CRDName())
+		if err != nil {
+			return nil, err
+		}
+		// The server has validated that a webhook has its configuration.
+		if hasWebhook(crd) && crd.Spec.Conversion.Webhook.ClientConfig.Service != nil {
+			services = append(services, crd.Spec.Conversion.Webhook.ClientConfig.Service)
+		}
+	}
+	return services, nil
+}
+
 // Scan audits the requested kinds. Whatever goes wrong with one of them,
 // cancellation included, is a Skip in the report; an error means that the
 // request is wrong or that nothing could be started.

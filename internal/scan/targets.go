@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/convaudit/convaudit/api/v1alpha1"
 	"github.com/convaudit/convaudit/internal/audit"
@@ -18,7 +17,7 @@ func (s *Scanner) resolve(ctx context.Context, targets []v1alpha1.Target) (selec
 		return installed, nil, err
 	}
 	for i, target := range targets {
-		if slices.Index(targets, target) < i || slices.ContainsFunc(installed, func(kind Kind) bool { return selects(target, kind) }) {
+		if slices.Index(targets, target) < i || slices.ContainsFunc(installed, func(kind Kind) bool { return target.Selects(kind.Group, kind.Names.Kind) }) {
 			continue
 		}
 		because := fmt.Sprintf("no CRD defines the kind %s in the group %s: install it, or correct the target", target.Kind, target.Group)
@@ -30,11 +29,24 @@ func (s *Scanner) resolve(ctx context.Context, targets []v1alpha1.Target) (selec
 			Skipped: []v1alpha1.Skip{{Check: v1alpha1.AllChecks, Reason: v1alpha1.SkipNotFound, Because: because}},
 		}}})
 	}
-	return slices.DeleteFunc(installed, func(kind Kind) bool {
-		return !slices.ContainsFunc(targets, func(target v1alpha1.Target) bool { return selects(target, kind) })
-	}), unmatched, nil
+	return Select(installed, targets), unmatched, nil
 }
 
-func selects(target v1alpha1.Target, kind Kind) bool {
-	return target.Group == kind.Group && (target.Kind == v1alpha1.AnyKind || strings.EqualFold(target.Kind, kind.Names.Kind))
+// Select returns the kinds that any of the targets selects.
+func Select(kinds []Kind, targets []v1alpha1.Target) []Kind {
+	return slices.DeleteFunc(slices.Clone(kinds), func(kind Kind) bool {
+		return !slices.ContainsFunc(targets, func(target v1alpha1.Target) bool { return target.Selects(kind.Group, kind.Names.Kind) })
+	})
+}
+
+// grantCommand returns the command that lets the operator read a kind. Where a
+// target asks for whole groups it grants the kind's, and so the CRDs to come.
+func grantCommand(kind Kind, targets []v1alpha1.Target) string {
+	granted := kind.CRDName()
+	if slices.ContainsFunc(targets, func(t v1alpha1.Target) bool {
+		return t.SpansGroups() && t.Kind == v1alpha1.AnyKind && t.SelectsGroup(kind.Group)
+	}) {
+		granted = "'" + v1alpha1.SuffixPrefix + kind.Group + "'"
+	}
+	return "convaudit init " + granted + " --rbac-only | kubectl apply -f -"
 }

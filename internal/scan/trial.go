@@ -55,18 +55,18 @@ func (t *serverTrial) try(ctx context.Context, object v1alpha1.ObjectReference) 
 	return true
 }
 
-// skips returns the failure of the trial, unless the audit has explained it.
-func (t *serverTrial) skips(ctx context.Context, kind Kind, result audit.Result) []v1alpha1.Skip {
-	if t.err == nil || len(result.Unconvertible) > 0 || slices.ContainsFunc(result.Target.Skipped, func(skip v1alpha1.Skip) bool {
-		return skip.Reason == v1alpha1.SkipWebhookUnavailable
-	}) {
-		return nil
-	}
-	skip := skipFor(ctx, kind, t.err)
+// failedUnexplained reports whether the server failed for a cause that the audit has not met.
+func (t *serverTrial) failedUnexplained(result audit.Result) bool {
+	unavailable := func(skip v1alpha1.Skip) bool { return skip.Reason == v1alpha1.SkipWebhookUnavailable }
+	return t.err != nil && len(result.Unconvertible) == 0 && !slices.ContainsFunc(result.Target.Skipped, unavailable)
+}
+
+func (j *job) skipForTrial(ctx context.Context, kind Kind, t *serverTrial) v1alpha1.Skip {
+	skip := j.skipFor(ctx, kind, t.err)
 	if cluster.ConversionFailure(t.err) {
 		skip.Reason = v1alpha1.SkipWebhookUnavailable
 		skip.Because = fmt.Sprintf(`the API server's own call to the webhook fails: "kubectl get" of %s at each version shows why`, t.object)
 	}
 	skip.Check = checks.Conversion.Name
-	return []v1alpha1.Skip{skip}
+	return skip
 }

@@ -46,15 +46,20 @@ func Install(ctx context.Context, env *testenv.Env) (*Installation, error) {
 	if err != nil {
 		return nil, err
 	}
-	in := &Installation{Env: env}
-	if in.binary, err = testenv.Binary(); err != nil {
-		return nil, err
-	}
-
 	// A warning would be Pod Security's, or one about a deprecated API.
 	if _, err := env.Kubectl(ctx, "apply", "--warnings-as-errors", "--filename", filepath.Join(root, "dist", "install.yaml")); err != nil {
 		return nil, err
 	}
+	return Find(ctx, env)
+}
+
+// Find returns the installation whose manifests have just been applied.
+func Find(ctx context.Context, env *testenv.Env) (*Installation, error) {
+	binary, err := testenv.Binary()
+	if err != nil {
+		return nil, err
+	}
+	in := &Installation{Env: env, binary: binary}
 	if err := testenv.Eventually(ctx, func(ctx context.Context) error {
 		_, err := env.Kubectl(ctx, "get", "conversionaudits")
 		return err

@@ -23,25 +23,54 @@ type Operator struct {
 	MetricsAddress, ProbeAddress string
 
 	in      *Installation
-	flags   []string
+	command Command
 	logPath string
 	process *os.Process
 	exited  chan struct{}
 	exitErr error
 }
 
+// Command returns the command that runs the operator. The context never ends.
+type Command func(context.Context) *exec.Cmd
+
 // Start runs the operator as its ServiceAccount, with the Deployment's arguments
 // and environment and then flags, and waits for its readiness probe.
 func (in *Installation) Start(ctx context.Context, flags ...string) (*Operator, error) {
-	o := &Operator{in: in, flags: flags}
-	var err error
-	if o.MetricsAddress, err = FreeAddress(); err != nil {
+	metrics, err := FreeAddress()
+	if err != nil {
 		return nil, err
 	}
-	if o.ProbeAddress, err = FreeAddress(); err != nil {
+	probe, err := FreeAddress()
+	if err != nil {
 		return nil, err
 	}
+	// Of a repeated flag the last one counts, which moves the listeners to loopback.
+	args := slices.Concat(in.Pod.Spec.Containers[0].Args, []string{
+		"--kubeconfig=" + in.Kubeconfig, "--metrics-bind-address=" + metrics, "--health-probe-bind-address=" + probe,
+	}, flags)
+	return in.StartWith(ctx, metrics, probe, func(ctx context.Context) *exec.Cmd {
+		cmd := exec.CommandContext(ctx, in.binary, args...)
+		cmd.Env = in.Environ()
+		return cmd
+	})
+}
+
+// StartWith is Start for a command of the caller's that listens on these addresses.
+func (in *Installation) StartWith(ctx context.Context, metricsAddress, probeAddress string, command Command) (*Operator, error) {
+	o := &Operator{MetricsAddress: metricsAddress, ProbeAddress: probeAddress, in: in, command: command}
 	return o, o.Restart(ctx)
+}
+
+// Environ returns the variables that the Deployment sets.
+func (in *Installation) Environ() []string {
+	vars := []string{}
+	for _, v := range in.Pod.Spec.Containers[0].Env {
+		if v.ValueFrom != nil && v.ValueFrom.FieldRef.FieldPath == "metadata.namespace" {
+			v.Value = Namespace
+		}
+		vars = append(vars, v.Name+"="+v.Value)
+	}
+	return vars
 }
 
 // Restart starts an operator that has exited again, at the same addresses.
@@ -52,21 +81,7 @@ func (o *Operator) Restart(ctx context.Context) error {
 	}
 	defer log.Close()
 
-	container := o.in.Pod.Spec.Containers[0]
-	// Of a repeated flag the last one counts, which moves the listeners to loopback.
-	args := slices.Concat(container.Args, []string{
-		"--kubeconfig=" + o.in.Kubeconfig,
-		"--metrics-bind-address=" + o.MetricsAddress,
-		"--health-probe-bind-address=" + o.ProbeAddress,
-	}, o.flags)
-	cmd := exec.CommandContext(context.WithoutCancel(ctx), o.in.binary, args...)
-	cmd.Env = []string{}
-	for _, v := range container.Env {
-		if v.ValueFrom != nil && v.ValueFrom.FieldRef.FieldPath == "metadata.namespace" {
-			v.Value = Namespace
-		}
-		cmd.Env = append(cmd.Env, v.Name+"="+v.Value)
-	}
+	cmd := o.command(context.WithoutCancel(ctx))
 	cmd.Stdout, cmd.Stderr = log, log
 	if err := cmd.Start(); err != nil {
 		return err
@@ -86,7 +101,7 @@ func (o *Operator) Restart(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		return errors.Join(conn.Close(), o.Probe(ctx, container.ReadinessProbe.HTTPGet.Path))
+		return errors.Join(conn.Close(), o.Probe(ctx, o.in.Pod.Spec.Containers[0].ReadinessProbe.HTTPGet.Path))
 	}); err != nil {
 		o.Kill()
 		return fmt.Errorf("the operator did not get ready: %w\n%s", err, o.Log())

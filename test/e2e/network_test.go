@@ -123,27 +123,6 @@ metadata: {name: %s, namespace: default}
 spec: {clusterIP: %s, ports: [{name: https, port: %d, targetPort: 9443}]}
 `
 
-const podManifest = `
-apiVersion: v1
-kind: Pod
-metadata: {name: %[1]s, namespace: default}
-spec: {containers: [{name: converter, image: converter}]}
----
-apiVersion: v1
-kind: Endpoints
-metadata: {name: %[1]s, namespace: default}
-subsets:
-- addresses: [{ip: %[2]s, targetRef: {kind: Pod, namespace: default, name: %[1]s}}]
-  ports: [{name: https, port: 9443}]
----
-apiVersion: discovery.k8s.io/v1
-kind: EndpointSlice
-metadata: {name: %[1]s, namespace: default, labels: {kubernetes.io/service-name: %[1]s}}
-addressType: IPv4
-endpoints: [{addresses: [%[2]s], targetRef: {kind: Pod, namespace: default, name: %[1]s}}]
-ports: [{name: https, port: 9443}]
-`
-
 // install plays a case's history, and then moves its webhook behind a Service.
 // The case's first object must be "a", and convert to v1.
 func (n *network) install(t *testing.T, c Case, opts serviceOptions) *service {
@@ -173,10 +152,7 @@ func (n *network) install(t *testing.T, c Case, opts serviceOptions) *service {
 	}
 
 	if !opts.noPod {
-		n.apply(t, fmt.Sprintf(podManifest, s.name, s.podIP))
-		_, err := n.Kubectl(t.Context(), "patch", "pod", s.name, "--subresource=status", "--type=merge",
-			fmt.Sprintf(`--patch={"status": {"podIP": %[1]q, "podIPs": [{"ip": %[1]q}]}}`, s.podIP))
-		must(t, err)
+		must(t, n.AddEndpoint(t.Context(), s.name, s.podIP, 9443))
 	}
 	return s
 }

@@ -1,14 +1,18 @@
 package operator_test
 
 import (
+	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/convaudit/convaudit/api/v1alpha1"
+	"github.com/convaudit/convaudit/internal/audit/checks"
 	"github.com/convaudit/convaudit/test/cases"
 )
 
@@ -18,14 +22,18 @@ func TestSpecValidation(t *testing.T) {
 	// Each spec maps to the field that its refusal names, or to nothing if it is valid.
 	for spec, field := range map[string]string{
 		targets: "",
-		`targets: [{group: example.com, kind: "*"}]`:       "",
-		targets + `interval: 1h30m`:                        "",
-		targets + `checks: [edit, storage]`:                "",
-		targets + `ignore: [{path: spec.a, because: old}]`: "",
+		`targets: [{group: example.com, kind: "*"}]`:             "",
+		`targets: [{group: "*"}, {group: "*.io", kind: Widget}]`: "",
+		targets + `interval: 1h30m`:                              "",
+		targets + `checks: [edit, storage]`:                      "",
+		targets + `ignore: [{path: spec.a, because: old}]`:       "",
 
 		``:                                          "spec.targets",
 		`targets: []`:                               "spec.targets",
-		`targets: [{group: "*", kind: Widget}]`:     "spec.targets[0].group",
+		`targets: [{group: "*a.io"}]`:               "spec.targets[0].group",
+		`targets: [{group: "a.*"}]`:                 "spec.targets[0].group",
+		`targets: [{group: "*."}]`:                  "spec.targets[0].group",
+		`targets: [{group: "*.*.io"}]`:              "spec.targets[0].group",
 		`targets: [{group: a.io, kind: "Wid*"}]`:    "spec.targets[0].kind",
 		targets + `interval: 0s`:                    "spec.interval",
 		targets + `interval: -1h`:                   "spec.interval",
@@ -49,6 +57,19 @@ func TestSpecValidation(t *testing.T) {
 			equal(t, "the default interval", "1h", cases.Doc(obj.Object).Text("spec.interval"))
 		}
 	}
+}
+
+// The baseline check needs a snapshot file, which the operator cannot have.
+func TestTheCRDKnowsEveryCheck(t *testing.T) {
+	t.Parallel()
+	crd, err := env.Extensions.ApiextensionsV1().CustomResourceDefinitions().Get(t.Context(), "conversionaudits.convaudit.io", metav1.GetOptions{})
+	must(t, err)
+	list := crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["spec"].Properties["checks"]
+	var enum []string
+	must(t, json.Unmarshal([]byte(cases.Encode(list.Items.Schema.Enum)), &enum))
+	names := slices.DeleteFunc(checks.Names(), func(name string) bool { return name == checks.Baseline.Name })
+	equal(t, "the enum of spec.checks", slices.Sorted(slices.Values(names)), slices.Sorted(slices.Values(enum)))
+	equal(t, "maxItems of spec.checks", new(int64(len(names))), list.MaxItems)
 }
 
 func TestSamplesAreValid(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -114,6 +115,7 @@ func TestOperatorOnlyReads(t *testing.T) {
 		"conversionaudits/status":   {"update"},
 		"customresourcedefinitions": {"get", "list", "watch"},
 		"services":                  {"get"},
+		"endpointslices":            {"list"},
 		"events":                    {"create", "patch"},
 		"leases":                    {"create", "get", "update"},
 		"tokenreviews":              {"create"},
@@ -169,22 +171,25 @@ func TestMetricsNeedAuthorization(t *testing.T) {
 	contains(t, "the metrics", body, "convaudit_audit_duration_seconds_count 0")
 }
 
-func TestPodIsRestricted(t *testing.T) {
-	t.Parallel()
-	pod := func() *corev1.Pod {
-		pod := &corev1.Pod{Spec: *install.Pod.Spec.DeepCopy()}
-		pod.Namespace, pod.Name = deploy.Namespace, "restricted"
-		return pod
+// verifyRestricted fails unless the namespace enforces the level "restricted", and admits the pod.
+func verifyRestricted(t *testing.T, in *deploy.Installation) {
+	t.Helper()
+	create := func(change func(*corev1.SecurityContext)) error {
+		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "restricted"}, Spec: *in.Pod.Spec.DeepCopy()}
+		change(pod.Spec.Containers[0].SecurityContext)
+		_, err := in.Env.Clientset.CoreV1().Pods(deploy.Namespace).Create(t.Context(), pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		return err
 	}
-	must(t, admin.Create(t.Context(), pod(), client.DryRunAll))
-
-	// Only the level "restricted" refuses this, so that is the one in force.
-	lax := pod()
-	lax.Spec.Containers[0].SecurityContext.Capabilities = nil
-	if err := admin.Create(t.Context(), lax, client.DryRunAll); !apierrors.IsForbidden(err) {
+	must(t, create(func(*corev1.SecurityContext) {}))
+	// No lower level refuses this.
+	if err := create(func(c *corev1.SecurityContext) { c.Capabilities = nil }); !apierrors.IsForbidden(err) {
 		t.Errorf("a pod that keeps its capabilities: want Forbidden, got %v", err)
 	}
+}
 
+func TestPodIsRestricted(t *testing.T) {
+	t.Parallel()
+	verifyRestricted(t, install)
 	container := install.Pod.Spec.Containers[0]
 	equal(t, "readOnlyRootFilesystem", new(true), container.SecurityContext.ReadOnlyRootFilesystem)
 	equal(t, "the memory limit", "512Mi", container.Resources.Limits.Memory().String())

@@ -36,6 +36,29 @@ func (e *Env) ServiceAccountConfig(ctx context.Context, namespace, name string) 
 	return cfg, nil
 }
 
+// TokenSecret returns the data of a ServiceAccount's token Secret, once it is
+// filled in. Without kube-controller-manager the token is requested instead.
+func (e *Env) TokenSecret(ctx context.Context, namespace, name string) (data map[string][]byte, err error) {
+	err = Eventually(ctx, func(ctx context.Context) error {
+		secret, err := e.Clientset.CoreV1().Secrets(namespace).Get(ctx, name, metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		if data = secret.Data; e.controllerManager() == "" {
+			cfg, err := e.ServiceAccountConfig(ctx, namespace, secret.Annotations[corev1.ServiceAccountNameKey])
+			if err != nil {
+				return err
+			}
+			data = map[string][]byte{corev1.ServiceAccountTokenKey: []byte(cfg.BearerToken)}
+		}
+		if len(data) == 0 {
+			return fmt.Errorf("the Secret %s is empty", name)
+		}
+		return nil
+	})
+	return data, err
+}
+
 // ServiceAccountKubeconfig returns the path of a file that holds a ServiceAccountConfig.
 func (e *Env) ServiceAccountKubeconfig(ctx context.Context, namespace, name string) (string, error) {
 	cfg, err := e.ServiceAccountConfig(ctx, namespace, name)

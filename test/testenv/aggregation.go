@@ -3,7 +3,6 @@ package testenv
 import (
 	"context"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"time"
@@ -15,8 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-// aggregateClusterRoles runs kube-controller-manager's aggregation controller
-// until Stop, or a loop with the same effect where that program is missing.
+// aggregateClusterRoles runs kube-controller-manager's aggregation and token
+// controllers until Stop. Where that program is missing, a loop aggregates.
 func (e *Env) aggregateClusterRoles() error {
 	ctx, cancel := context.WithCancel(context.Background())
 	run := func() {
@@ -24,8 +23,7 @@ func (e *Env) aggregateClusterRoles() error {
 		wait.UntilWithContext(ctx, func(ctx context.Context) { _ = e.aggregateOnce(ctx) }, 250*time.Millisecond)
 	}
 
-	manager := filepath.Join(e.Assets, "kube-controller-manager")
-	if _, err := os.Stat(manager); err == nil {
+	if manager := e.controllerManager(); manager != "" {
 		cmd, err := e.startControllerManager(ctx, manager)
 		if err != nil {
 			cancel()
@@ -54,13 +52,20 @@ func (e *Env) aggregateClusterRoles() error {
 	})
 }
 
+// controllerManager returns the path of kube-controller-manager, or "" if there is none.
+func (e *Env) controllerManager() string {
+	path, _ := exec.LookPath(filepath.Join(e.Assets, "kube-controller-manager"))
+	return path
+}
+
 func (e *Env) startControllerManager(ctx context.Context, path string) (*exec.Cmd, error) {
 	log, err := e.createLog("kube-controller-manager")
 	if err != nil {
 		return nil, err
 	}
 	cmd := exec.CommandContext(ctx, path, "--kubeconfig="+e.Kubeconfig,
-		"--controllers=clusterrole-aggregation-controller", "--leader-elect=false", "--secure-port=0")
+		"--controllers=clusterrole-aggregation-controller,serviceaccount-token-controller",
+		"--service-account-private-key-file="+filepath.Join(e.Dir, "sa-signer.key"), "--leader-elect=false", "--secure-port=0")
 	cmd.Stdout, cmd.Stderr = log, log
 	return cmd, cmd.Start()
 }

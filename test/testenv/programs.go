@@ -3,10 +3,13 @@ package testenv
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -72,6 +75,49 @@ func Build(dir, name string) (string, error) {
 	return path, os.Rename(built, path)
 }
 
+// Tool returns the path of a program that "make test" installs.
+func Tool(name string) (string, error) {
+	top, err := Root()
+	if err != nil {
+		return "", err
+	}
+	if path, err := exec.LookPath(filepath.Join(top, "bin", "tools", name)); err == nil {
+		return path, nil
+	}
+	path, err := exec.LookPath(name)
+	if err != nil {
+		return "", fmt.Errorf("%w: run \"hack/install-tools.sh %s\"", err, name)
+	}
+	return path, nil
+}
+
+// Shell runs a command line with bash in Root, as the administrator at a
+// terminal would: kubectl, convaudit and its plugin are on the PATH. It returns
+// the standard output, and an error includes the standard error.
+func (e *Env) Shell(ctx context.Context, line string, vars ...string) (string, error) {
+	top, err := Root()
+	if err != nil {
+		return "", err
+	}
+	program, err := Binary()
+	if err != nil {
+		return "", err
+	}
+	for _, name := range []string{"convaudit", "kubectl-convaudit"} {
+		if err := os.Symlink(program, filepath.Join(e.Dir, name)); err != nil && !errors.Is(err, fs.ErrExist) {
+			return "", err
+		}
+	}
+	path := strings.Join([]string{e.Dir, e.Assets, filepath.Join(top, "bin", "tools"), os.Getenv("PATH")}, string(filepath.ListSeparator))
+	cmd := exec.CommandContext(ctx, "bash", "-e", "-o", "pipefail", "-c", line)
+	cmd.Dir, cmd.Env = top, slices.Concat(e.kubectlEnviron(), []string{"PATH=" + path}, vars)
+	return output(cmd)
+}
+
+func (e *Env) kubectlEnviron() []string {
+	return append(os.Environ(), "KUBECONFIG="+e.Kubeconfig, "KUBECACHEDIR="+filepath.Join(e.Dir, "cache"), "KUBERC=off")
+}
+
 // Kubectl runs kubectl as the administrator and returns its standard output.
 // An error includes its standard error.
 func (e *Env) Kubectl(ctx context.Context, args ...string) (string, error) {
@@ -81,7 +127,7 @@ func (e *Env) Kubectl(ctx context.Context, args ...string) (string, error) {
 // KubectlWithInput is Kubectl with a standard input.
 func (e *Env) KubectlWithInput(ctx context.Context, stdin string, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, filepath.Join(e.Assets, "kubectl"), args...)
-	cmd.Env = append(os.Environ(), "KUBECONFIG="+e.Kubeconfig, "KUBECACHEDIR="+filepath.Join(e.Dir, "cache"), "KUBERC=off")
+	cmd.Env = e.kubectlEnviron()
 	cmd.Stdin = strings.NewReader(stdin)
 	return output(cmd)
 }

@@ -229,12 +229,16 @@ spec:
                   description: Target selects CRDs to audit.
                   properties:
                     group:
-                      description: group is the CRD's API group, such as "widgets.example.com".
-                      maxLength: 253
+                      description: |-
+                        group is the CRD's API group, such as "widgets.example.com". "*" selects
+                        every group, and "*.example.com" selects example.com and every group that
+                        ends in ".example.com".
+                      maxLength: 255
                       minLength: 1
-                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      pattern: ^(\*|(\*\.)?[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)$
                       type: string
                     kind:
+                      default: '*'
                       description: kind is the CRD's kind, or "*" for every CRD of
                         the group.
                       maxLength: 63
@@ -243,7 +247,6 @@ spec:
                       type: string
                   required:
                   - group
-                  - kind
                   type: object
                 maxItems: 1000
                 minItems: 1
@@ -594,7 +597,8 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     group:
-                      description: group is the kind's API group.
+                      description: group is the kind's API group, or the target's
+                        as written when it matches no CRD.
                       type: string
                     kind:
                       description: kind is the audited kind, or the target as written
