@@ -40,7 +40,8 @@ metrics:
   secure: true
   # A kubernetes.io/tls Secret to serve with, in place of a self-signed certificate.
   certSecret: ""
-  # Subjects to bind convaudit-metrics-reader to, for example:
+  # Subjects to bind convaudit-metrics-reader to, for a scraper that does not use
+  # the ServiceMonitor. For example:
   #   - {kind: ServiceAccount, name: prometheus, namespace: monitoring}
   readers: []
 

@@ -24,7 +24,7 @@ spec:
           type: RuntimeDefault
       containers:
       - name: operator
-        # No image is published: build one from the Dockerfile and set it here.
+        # No image is published. "make deploy" builds one and names it here.
         image: convaudit:dev
         imagePullPolicy: IfNotPresent
         args:

@@ -6,5 +6,6 @@ labels:
 - pairs:
     app.kubernetes.io/name: convaudit
 resources:
+- scraper.yaml
 - service_monitor.yaml
 - rules.yaml

@@ -9,7 +9,10 @@ spec:
   endpoints:
   - port: metrics
     scheme: https
-    bearerTokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token
+    authorization:
+      credentials:
+        name: convaudit-scraper-token
+        key: token
     tlsConfig:
       # The certificate is self-signed unless --metrics-cert-dir has one.
       insecureSkipVerify: true

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -15,18 +16,14 @@ import (
 
 	"github.com/convaudit/convaudit/test/cases"
 	"github.com/convaudit/convaudit/test/deploy"
+	"github.com/convaudit/convaudit/test/testenv"
 )
 
 // tool returns the path of a program that "make test" installs.
 func tool(t *testing.T, name string) string {
 	t.Helper()
-	path, err := exec.LookPath(repoPath(t, "bin/tools/"+name))
-	if err != nil {
-		path, err = exec.LookPath(name)
-	}
-	if err != nil {
-		t.Fatalf("%v: run \"hack/install-tools.sh %s\"", err, name)
-	}
+	path, err := testenv.Tool(name)
+	must(t, err)
 	return path
 }
 
@@ -106,4 +103,26 @@ func TestChartOptions(t *testing.T) {
 		contains(t, "the Deployment of shard "+name, cases.Encode(objects["Deployment/convaudit-"+name]),
 			`"--shard-selector=`+selector+`"`, `"--log-level=debug"`, `"--metrics-cert-dir=`, `"secretName":"serving"`, `"image":"convaudit:1"`)
 	}
+}
+
+func TestHelmInstallAsDocumented(t *testing.T) {
+	t.Parallel()
+	env := ownCluster(t)
+	steps := regexp.MustCompile("```sh\n([^`]*helm install[^`]*)```").FindStringSubmatch(readFile(t, "docs/operator.md"))
+	if steps == nil {
+		t.Fatal("docs/operator.md has no helm install")
+	}
+	notes, err := env.Shell(t.Context(), steps[1], "REPOSITORY=convaudit", "TAG=test")
+	must(t, err)
+	installation, err := deploy.Find(t.Context(), env)
+	must(t, err)
+	verifyRestricted(t, installation)
+	if strings.Contains(notes, "kubectl label") {
+		t.Errorf("the notes ask for a label that is there:\n%s", notes)
+	}
+
+	// A namespace that Helm creates has no labels, and the chart does not own it.
+	notes, err = env.Shell(t.Context(), "helm uninstall convaudit -n convaudit-system && helm install convaudit config/chart -n elsewhere --create-namespace")
+	must(t, err)
+	contains(t, "the notes", notes, "kubectl label --overwrite namespace elsewhere pod-security.kubernetes.io/enforce=restricted")
 }

@@ -185,3 +185,29 @@ func TestEveryAlertHasARunbook(t *testing.T) {
 		equal(t, "the link", "docs/alerts.md#"+strings.ToLower(name), rule.Text("annotations.runbook"))
 	}
 }
+
+// The test does what the Prometheus Operator does: it takes the token from the
+// Secret that the ServiceMonitor names.
+func TestServiceMonitorCredentials(t *testing.T) {
+	t.Parallel()
+	manifests, err := env.Kubectl(t.Context(), "kustomize", repoPath(t, "config/prometheus"))
+	must(t, err)
+	objects := objectsOf(t, manifests)
+	endpoint := objects["ServiceMonitor/convaudit"].Items("spec.endpoints")[0]
+	// OpenShift's monitoring refuses a ServiceMonitor that reads a file of Prometheus's.
+	if text := cases.Encode(endpoint); strings.Contains(text, `File"`) {
+		t.Errorf("the ServiceMonitor names a file: %s", text)
+	}
+	for _, name := range []string{"ServiceAccount/convaudit-scraper", "Secret/convaudit-scraper-token", "ClusterRoleBinding/convaudit-scraper"} {
+		_, err := env.KubectlWithInput(t.Context(), cases.Encode(objects[name]), "apply", "--warnings-as-errors", "--filename=-")
+		must(t, err)
+	}
+	secret, err := env.TokenSecret(t.Context(), deploy.Namespace, endpoint.Text("authorization.credentials.name"))
+	must(t, err)
+
+	operator := newShard(t).start()
+	eventually(t, func() error {
+		_, err := deploy.Get(t.Context(), endpoint.Text("scheme")+"://"+operator.MetricsAddress+"/metrics", string(secret[endpoint.Text("authorization.credentials.key")]))
+		return err
+	})
+}

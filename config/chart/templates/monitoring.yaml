@@ -18,7 +18,10 @@ spec:
   - port: metrics
     {{- if .Values.metrics.secure }}
     scheme: https
-    bearerTokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token
+    authorization:
+      credentials:
+        name: convaudit-scraper-token
+        key: token
     tlsConfig:
       {{- .Values.serviceMonitor.tlsConfig | default (dict "insecureSkipVerify" true) | toYaml | nindent 6 }}
     {{- end }}
