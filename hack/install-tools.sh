@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
 # Makes each named tool available, on PATH or in bin/tools, and does nothing for
-# one that already is. The tools are golangci-lint, helm, prometheus and chromium.
+# one that already is. The tools are golangci-lint, helm, prometheus, chromium,
+# buildah and bwrap.
 #
 # It prefers conda-forge, if micromamba is installed. Otherwise it builds the Go
-# tools from source and takes the rest from Debian. Only chromium needs root, and
-# sudo is never called.
+# tools from source and takes the rest from Debian. Only chromium and buildah
+# need root, and sudo is never called.
 set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
@@ -49,7 +50,8 @@ install_tool() {
     from_conda_forge "$1" "kubernetes-helm=$helm_version" || from_source "helm.sh/helm/v4/cmd/helm@v$helm_version"
     ;;
   prometheus) from_conda_forge "$1" prometheus || unpack_from_debian prometheus ;;
-  chromium) from_debian chromium ;;
+  chromium | buildah) from_debian "$1" ;;
+  bwrap) from_debian bubblewrap || from_conda_forge "$1" bubblewrap ;;
   *) return 1 ;;
   esac
 }

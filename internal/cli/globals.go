@@ -12,7 +12,6 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	_ "k8s.io/client-go/plugin/pkg/client/auth" // the auth providers that kubectl has
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/convaudit/convaudit/internal/scan"
 )
@@ -42,15 +41,22 @@ func newGlobals(streams genericiooptions.IOStreams) *globals {
 // loadConfig returns the connection that the flags, the kubeconfig or the
 // pod's service account describe.
 func (g *globals) loadConfig() (*rest.Config, error) {
-	cfg, err := g.configFlags.ToRESTConfig()
-	// With nothing configured client-go would try http://localhost:8080.
-	if err == nil && cfg.Host == clientcmd.ClusterDefaults.Server && *g.configFlags.APIServer == "" && !g.hasContext() {
-		if cfg, err = g.podConfig(); errors.Is(err, rest.ErrNotInCluster) {
-			return nil, errors.New("no cluster is configured: set KUBECONFIG, or pass --kubeconfig or --context")
-		}
-	}
+	flags := g.configFlags
+	kubeconfig, err := flags.ToRawKubeConfigLoader().RawConfig()
 	if err != nil {
 		return nil, fmt.Errorf("loading the kubeconfig: %w", err)
+	}
+	load := flags.ToRESTConfig
+	// With no cluster chosen, client-go would try http://localhost:8080.
+	if cmp.Or(kubeconfig.CurrentContext, *flags.Context, *flags.ClusterName, *flags.APIServer) == "" {
+		load = g.podConfig
+	}
+	cfg, err := load()
+	switch {
+	case errors.Is(err, rest.ErrNotInCluster):
+		return nil, errors.New("no cluster is configured: set KUBECONFIG, or pass --kubeconfig or --context")
+	case err != nil:
+		return nil, fmt.Errorf("configuring the connection: %w", err)
 	}
 	// Reading deprecated versions is the point, so warnings about them are noise.
 	cfg.WarningHandlerWithContext = rest.NoWarnings{}
@@ -59,7 +65,7 @@ func (g *globals) loadConfig() (*rest.Config, error) {
 }
 
 // podConfig returns the pod's own connection, changed as the flags say.
-// client-go offers it only while most flags are unset, so here it stands in for
+// client-go drops it for some flags and ignores others, so here it stands in for
 // the flags that were left out.
 func (g *globals) podConfig() (*rest.Config, error) {
 	pod, err := rest.InClusterConfig()
@@ -77,12 +83,6 @@ func (g *globals) podConfig() (*rest.Config, error) {
 		cfg.BearerToken, cfg.BearerTokenFile = pod.BearerToken, pod.BearerTokenFile
 	}
 	return cfg, err
-}
-
-// hasContext reports whether a context of a kubeconfig is selected.
-func (g *globals) hasContext() bool {
-	raw, err := g.configFlags.ToRawKubeConfigLoader().RawConfig()
-	return err == nil && (raw.CurrentContext != "" || *g.configFlags.Context != "")
 }
 
 // addConcurrencyFlags adds the flags that bound the load on the cluster.

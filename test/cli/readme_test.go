@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/convaudit/convaudit/test/cases"
+	"github.com/convaudit/convaudit/test/deploy"
 )
 
 var (
@@ -20,13 +21,14 @@ var (
 )
 
 // TestReadme runs the README's commands in order, and compares the output that
-// it shows. It leaves out docker, and only asks make whether it has the
-// target: one of them runs this test, and the demo has a test of its own.
+// it shows. It only asks make whether it has the target: one of them runs this
+// test, and the demo and the install have tests of their own.
 func TestReadme(t *testing.T) {
 	readme, err := os.ReadFile(filepath.Join(root, "README.md"))
 	must(t, err)
 	work, gopath := t.TempDir(), t.TempDir()
-	must(t, os.Symlink(filepath.Join(root, "dist"), filepath.Join(work, "dist")))
+	_, err = deploy.Install(t.Context(), env)
+	must(t, err)
 	_, _, mended := cases.ControlPlaneReleases()
 	crd, err := yaml.Marshal(installed["ControlPlane"].CRD(mended))
 	must(t, err)
@@ -44,7 +46,7 @@ func TestReadme(t *testing.T) {
 		for line := range strings.Lines(block[2]) {
 			dir := work
 			switch program, args, _ := strings.Cut(strings.TrimSpace(line), " "); program {
-			case "", "docker":
+			case "":
 				continue
 			case "make":
 				dir, line = root, "make --dry-run "+args
