@@ -23,7 +23,8 @@ tool=${CONTAINER_TOOL:-$(command -v docker || command -v podman || command -v bu
 
 # These two also find out, before the long build, that there is no cluster.
 phase=$(kubectl get namespace "$namespace" --ignore-not-found --output 'jsonpath={.status.phase}')
-running=$(kubectl get deployment convaudit --namespace "$namespace" --ignore-not-found --output 'jsonpath={..image}')
+running=$(kubectl get deployment convaudit --namespace "$namespace" --ignore-not-found \
+  --output 'jsonpath={.spec.template.spec.containers[?(@.name=="operator")].image}')
 
 read -ra build_flags <<<"${BUILD_FLAGS:-}"
 "$tool" build ${build_flags[@]+"${build_flags[@]}"} -t "$IMAGE" .

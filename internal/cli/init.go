@@ -86,6 +86,7 @@ func (f *initFlags) run(ctx context.Context, g *globals, args []string) error {
 	if err != nil {
 		return err
 	}
+	f.name = cmp.Or(f.name, unambiguousName(targets, kinds))
 	kinds = scan.Select(kinds, targets)
 
 	var objects []runtime.Object
@@ -100,16 +101,15 @@ func (f *initFlags) run(ctx context.Context, g *globals, args []string) error {
 
 // manifests returns the ClusterRole for the selected kinds, and the ConversionAudit if it is wanted.
 func (f *initFlags) manifests(targets []v1alpha1.Target, kinds []scan.Kind) []runtime.Object {
-	name := cmp.Or(f.name, auditName(targets))
 	if f.rbacOnly {
 		// This role only adds: its name is that of no role with other rules.
-		return []runtime.Object{grant.Read("convaudit-grant-"+name+"-"+digest(targets), targets, kinds)}
+		return []runtime.Object{grant.Read("convaudit-grant-"+f.name+"-"+digest(targets), targets, kinds)}
 	}
 	return []runtime.Object{
-		grant.Read("convaudit-audit-"+name, targets, kinds),
+		grant.Read("convaudit-audit-"+f.name, targets, kinds),
 		&v1alpha1.ConversionAudit{
 			TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: v1alpha1.ConversionAuditKind},
-			ObjectMeta: metav1.ObjectMeta{Name: name},
+			ObjectMeta: metav1.ObjectMeta{Name: f.name},
 			Spec:       v1alpha1.ConversionAuditSpec{Targets: targets, Interval: &metav1.Duration{Duration: f.interval}},
 		},
 	}
@@ -181,6 +181,18 @@ func auditName(targets []v1alpha1.Target) string {
 	}
 	label, _, _ := strings.Cut(names[0], ".")
 	return fmt.Sprintf("%.63s-%s", label, digest(names))
+}
+
+// unambiguousName is auditName, with a digest where the cluster has both a kind
+// A.example.com and a group a.example.com, which would share a name.
+func unambiguousName(targets []v1alpha1.Target, installed []scan.Kind) string {
+	name := auditName(targets)
+	kind, group, _ := strings.Cut(name, ".")
+	asKind, asSuffix := v1alpha1.Target{Group: group, Kind: kind}, v1alpha1.Target{Group: v1alpha1.SuffixPrefix + name, Kind: v1alpha1.AnyKind}
+	if len(scan.Select(installed, []v1alpha1.Target{asKind})) > 0 && len(scan.Select(installed, []v1alpha1.Target{asSuffix})) > 0 {
+		return name + "-" + digest(targets)
+	}
+	return name
 }
 
 // digest sums up a list, in whatever order, in eight characters.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/convaudit/convaudit/api/v1alpha1"
@@ -93,5 +94,18 @@ func TestAuditNamesAreStable(t *testing.T) {
 	got := []string{auditName([]v1alpha1.Target{group}), auditName([]v1alpha1.Target{kind}), auditName([]v1alpha1.Target{kind, group})}
 	if diff := cmp.Diff([]string{"a.io", "widget.b.io", "a-a051e1d0"}, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestAKindAndAGroupOfOneNameGetTwoAudits(t *testing.T) {
+	installed := []scan.Kind{
+		{Group: "a.io", Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: "Network"}},
+		{Group: "network.a.io", Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: "Route"}},
+	}
+	kind, suffix := []v1alpha1.Target{{Group: "a.io", Kind: "Network"}}, []v1alpha1.Target{{Group: "*.network.a.io", Kind: "*"}}
+	// The first may have been printed before the other CRD was installed.
+	names := sets.New(unambiguousName(kind, installed[:1]), unambiguousName(kind, installed), unambiguousName(suffix, installed))
+	if names.Len() != 3 || !names.Has("network.a.io") {
+		t.Errorf("want network.a.io and two other names, got %v", sets.List(names))
 	}
 }

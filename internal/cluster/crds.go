@@ -10,9 +10,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/discovery"
-	"k8s.io/client-go/kubernetes/scheme"
 )
 
 // Kind names an installed CRD.
@@ -64,30 +62,10 @@ func (c *Client) Kinds(ctx context.Context) ([]Kind, error) {
 			}
 			kind = Kind{Group: crd.Spec.Group, Names: crd.Spec.Names}
 		}
-		// A built-in group may be switched off today, and on tomorrow.
-		kind.SharedGroup = shared.Has(kind.Group) || scheme.Scheme.IsGroupRegistered(kind.Group)
+		kind.SharedGroup = shared.Has(kind.Group)
 		kinds = append(kinds, kind)
 	}
 	return kinds, nil
-}
-
-// sharedGroups returns the groups in which discovery has failed, or shows
-// anything but the named CRDs and the subresources that a CRD can have.
-func sharedGroups(crdNames []string, lists []*metav1.APIResourceList, discoveryErr error) sets.Set[string] {
-	crds, shared := sets.New(crdNames...), sets.New[string]()
-	failed, _ := discovery.GroupDiscoveryFailedErrorGroups(discoveryErr)
-	for version := range failed {
-		shared.Insert(version.Group)
-	}
-	for _, list := range lists {
-		group, _, _ := strings.Cut(list.GroupVersion, "/")
-		for _, r := range list.APIResources {
-			if plural := strings.TrimSuffix(strings.TrimSuffix(r.Name, "/status"), "/scale"); !crds.Has(plural + "." + group) {
-				shared.Insert(group)
-			}
-		}
-	}
-	return shared
 }
 
 // crdNames asks for a table, since even the metadata of a CRD that kubectl

@@ -187,16 +187,8 @@ func (r *Reader) Get(ctx context.Context, ref v1alpha1.ObjectReference, version 
 	return object.Object, nil
 }
 
-// Convert has the server convert an object. It reads two versions, since a read
-// at the one that the object is stored at needs no conversion.
-func (r *Reader) Convert(ctx context.Context, ref v1alpha1.ObjectReference) error {
-	for _, version := range r.versions[:min(len(r.versions), 2)] {
-		if _, err := r.Get(ctx, ref, version); err != nil {
-			return err
-		}
-	}
-	return nil
-}
+// Versions returns the served versions, the storage version first.
+func (r *Reader) Versions() []string { return r.versions }
 
 // Explain words a failed read without the server's own message, which can
 // quote a webhook, and so a field's value.

@@ -16,10 +16,6 @@ const (
 	batchBytes   = 512 << 10
 )
 
-// giveUpAfter is the number of single objects for which a webhook may fail to
-// give a proper answer, before its first one, until it counts as broken.
-const giveUpAfter = 8
-
 // Webhook converts objects of one CRD through its conversion webhook. Callers
 // ask for one object at a time; those that wait together share a request.
 //
@@ -35,12 +31,8 @@ type Webhook struct {
 	mu sync.Mutex
 	// queues is keyed by the desired apiVersion.
 	queues map[string]*queue
-	// proven is an object that the webhook has converted. Until there is one
-	// there is no telling a bad object from a broken webhook, and failures
-	// counts the tries.
-	proven   *sample
-	failures int
-	// sending is the number of batches that may yet set proven. sent is
+	evidence
+	// sending is the number of batches that may yet prove the webhook. sent is
 	// signalled at the end of each.
 	sending int
 	sent    sync.Cond
@@ -48,12 +40,6 @@ type Webhook struct {
 	// abort ends the requests in flight once err is set.
 	broken context.Context
 	abort  context.CancelFunc
-}
-
-// sample is an encoded object, and the apiVersion to convert it to.
-type sample struct {
-	encoded []byte
-	desired string
 }
 
 type queue struct {
@@ -136,8 +122,9 @@ func (w *Webhook) collect(q *queue, desired string) {
 	w.endpoint.slots <- struct{}{}
 	var unanswered []*call
 	for _, c := range w.send(w.take(q, desired), desired) {
-		// One dropped connection says nothing about the object.
-		unanswered = append(unanswered, w.send([]*call{c}, desired)...)
+		if w.failsAgain(c, desired) {
+			unanswered = append(unanswered, c)
+		}
 	}
 	<-w.endpoint.slots
 
@@ -145,8 +132,8 @@ func (w *Webhook) collect(q *queue, desired string) {
 	w.sending--
 	w.sent.Broadcast()
 	w.mu.Unlock()
-	if len(unanswered) > 0 {
-		w.blame(unanswered)
+	for _, c := range unanswered {
+		w.blame(c, desired)
 	}
 }
 
@@ -214,42 +201,6 @@ func (w *Webhook) send(batch []*call, desired string) (unanswered []*call) {
 	default:
 		batch[0].err = err
 		return batch
-	}
-	return nil
-}
-
-// blame finishes calls that had no proper answer. The fault is the objects' if
-// the webhook still converts another one, as when it panics on just these.
-func (w *Webhook) blame(unanswered []*call) {
-	w.mu.Lock()
-	for w.proven == nil && w.sending > 0 {
-		w.sent.Wait()
-	}
-	w.failures += len(unanswered)
-	proven, hopeless := w.proven, w.failures >= giveUpAfter
-	w.mu.Unlock()
-
-	var webhookErr error
-	switch garbled := unanswered[0].err; {
-	case proven != nil:
-		webhookErr = w.stillConverts(proven)
-	case hopeless:
-		webhookErr = w.giveUp(garbled)
-	default:
-		webhookErr = &UnavailableError{Cause: garbled.Error()}
-	}
-	for _, c := range unanswered {
-		c.finish(nil, cmp.Or(webhookErr, error(&RejectedError{Cause: c.err.Error()})))
-	}
-}
-
-// stillConverts sends an object that the webhook has converted before, and
-// gives up if that fails now.
-func (w *Webhook) stillConverts(proven *sample) error {
-	w.endpoint.slots <- struct{}{}
-	defer func() { <-w.endpoint.slots }()
-	if _, err := w.endpoint.review(w.broken, proven.desired, [][]byte{proven.encoded}); err != nil {
-		return w.giveUp(err)
 	}
 	return nil
 }

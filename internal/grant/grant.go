@@ -23,9 +23,12 @@ func Read(name string, targets []v1alpha1.Target, kinds []cluster.Kind) *rbacv1.
 	resources := map[string][]string{}
 	for _, k := range kinds {
 		wholeGroup := func(t v1alpha1.Target) bool { return t.Kind == v1alpha1.AnyKind && t.SelectsGroup(k.Group) }
-		if !k.SharedGroup && slices.ContainsFunc(targets, wholeGroup) {
+		switch {
+		case k.Shadowed():
+			// Its name would grant the built-in resource.
+		case !k.SharedGroup && slices.ContainsFunc(targets, wholeGroup):
 			resources[k.Group] = []string{rbacv1.ResourceAll}
-		} else {
+		default:
 			resources[k.Group] = append(resources[k.Group], k.Names.Plural)
 		}
 	}

@@ -85,16 +85,14 @@ func (j *job) audit(ctx context.Context, kind Kind, prepare preparation) audit.R
 		if err != nil {
 			return audit.Result{Target: audit.NewTarget(crd)}, err
 		}
-		trial := &serverTrial{trackedReader: reader, converter: in.Kind.Converter}
+		var result audit.Result
 		if hasWebhook(crd) && in.Kind.HasWebhook() && !j.candidate {
-			in.Source = trial
+			result, err = runWithServerTrial(ctx, in, reader)
+		} else {
+			result, err = audit.Run(ctx, in)
 		}
-		result, err := audit.Run(ctx, in)
 		afresh = afresh || errors.Is(err, audit.ErrStaleLists)
 		result.Target.Skipped = append(result.Target.Skipped, skips...)
-		if trial.failedUnexplained(result) {
-			result.Target.Skipped = append(result.Target.Skipped, j.skipForTrial(ctx, kind, trial))
-		}
 		return result, err
 	})
 }
@@ -110,6 +108,9 @@ func (j *job) read(ctx context.Context, kind Kind, work reading) audit.Result {
 	const attempts = 5
 	result := audit.Result{Target: audit.Target{TargetResult: v1alpha1.TargetResult{Group: kind.Group, Kind: kind.Names.Kind, Resource: kind.Names.Plural}}}
 	crd, err := j.client.CRD(ctx, kind.CRDName())
+	if kind.Shadowed() {
+		err = errors.New("a built-in resource has the same name as the CRD")
+	}
 	for attempt := 1; err == nil; attempt++ {
 		result, err = j.attempt(ctx, crd, work)
 		if ctx.Err() != nil {
@@ -173,7 +174,7 @@ func (j *job) skipFor(ctx context.Context, kind Kind, err error) v1alpha1.Skip {
 		skip.Reason = v1alpha1.SkipForbidden
 		skip.Because = `permission to get and list the objects is missing: for the operator, run "` + grantCommand(kind, j.req.Targets) + `"`
 	case apierrors.IsNotFound(err):
-		skip.Reason, skip.Because = v1alpha1.SkipNotFound, fmt.Sprintf("the CRD %s was deleted, or is not served yet", kind.CRDName())
+		skip.Reason, skip.Because = v1alpha1.SkipNotFound, fmt.Sprintf(`the CRD was deleted, or is not served: see "kubectl describe crd %s"`, kind.CRDName())
 	default:
 		skip.Reason, skip.Because = v1alpha1.SkipReadFailed, "the kind cannot be checked: "+cluster.Explain(err)
 	}

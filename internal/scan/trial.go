@@ -1,12 +1,15 @@
 package scan
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"github.com/convaudit/convaudit/api/v1alpha1"
 	"github.com/convaudit/convaudit/internal/audit"
@@ -16,57 +19,120 @@ import (
 	"github.com/convaudit/convaudit/internal/document"
 )
 
-// serverTrial is a source that has the API server convert the first object
-// before the audit sees it. Nothing else shows that the server can use the
-// webhook: lists come from a cache, and our own calls take another way. Through
-// the service proxy they do not even verify the webhook's certificate.
+// maxDeleted is the number of listed objects in a row that may turn out to be
+// deleted, before the kind starts over.
+const maxDeleted = 32
+
+// serverTrial has the API server convert an object. Nothing else shows that the
+// server can use the webhook: lists come from a cache, and our own calls take
+// another way. Through the service proxy they do not even verify the webhook's
+// certificate, so the trial comes before the audit sees any object.
 type serverTrial struct {
 	trackedReader
 	converter *convert.Converter
+	// passed is true once the server has certainly used the webhook.
+	passed bool
 
-	// object is the one that was tried, and err is why the server failed on it.
-	object v1alpha1.ObjectReference
-	err    error
+	mu sync.Mutex
+	// oldest is, of the objects that the audit had at every version, the one
+	// written longest ago. If any is stored at an earlier version, it is.
+	oldest                v1alpha1.ObjectReference
+	oldestResourceVersion string
 }
 
+// runWithServerTrial is audit.Run for a CRD's installed webhook.
+func runWithServerTrial(ctx context.Context, in audit.Input, reader trackedReader) (audit.Result, error) {
+	t := &serverTrial{trackedReader: reader, converter: in.Kind.Converter}
+	inspect := in.Inspect
+	in.Source, in.Inspect = t, func(ctx context.Context, o *checks.Object, found []checks.Observation) error {
+		if t.consider(o); inspect != nil {
+			return inspect(ctx, o, found)
+		}
+		return nil
+	}
+	result, err := audit.Run(ctx, in)
+	if err != nil || t.passed || t.oldest.Name == "" || t.converter.Unavailable() != nil {
+		return result, err
+	}
+
+	// The first object may have failed by its own fault, or needed no conversion.
+	switch err = t.try(ctx, t.oldest); {
+	case apierrors.IsNotFound(err):
+		// Where old objects expire, starting over would never end.
+		err = nil
+	case err != nil && cluster.ConversionFailure(err):
+		t.converter.Abandon(fmt.Errorf(`the API server's own call to the webhook fails: "kubectl get" of %s at each version shows why`, t.oldest))
+	}
+	if cause := t.converter.Unavailable(); cause != nil {
+		result.Target.Skipped = append(result.Target.Skipped,
+			v1alpha1.Skip{Check: checks.Conversion.Name, Reason: v1alpha1.SkipWebhookUnavailable, Because: cause.Error()})
+		return result, nil
+	}
+	return result, err
+}
+
+// Each holds the objects back until one of them has been tried.
 func (t *serverTrial) Each(ctx context.Context, visit func(document.Row) error) error {
 	tried := t.converter.Unavailable() != nil
-	return t.trackedReader.Each(ctx, func(row document.Row) error {
-		tried = tried || t.try(ctx, row.Any().Reference())
+	var deleted []document.Row
+	var notFound error
+	err := t.trackedReader.Each(ctx, func(row document.Row) error {
+		if tried {
+			return visit(row)
+		}
+		switch err := t.try(ctx, row.Any().Reference()); {
+		case apierrors.IsNotFound(err) && len(deleted) < maxDeleted:
+			deleted, notFound = append(deleted, row), err
+			return nil
+		case err != nil && !cluster.ConversionFailure(err):
+			return err
+		}
+		tried, notFound = true, nil
+		for _, row := range deleted {
+			if err := visit(row); err != nil {
+				return err
+			}
+		}
 		return visit(row)
 	})
+	return cmp.Or(err, notFound)
 }
 
-// try reports whether the object still exists, and so was a trial.
-func (t *serverTrial) try(ctx context.Context, object v1alpha1.ObjectReference) bool {
+// try has the server convert an object. A failure that cannot be the object's
+// own ends the calls to the webhook, and is not returned.
+func (t *serverTrial) try(ctx context.Context, object v1alpha1.ObjectReference) error {
 	limited, cancel := context.WithTimeout(ctx, convert.ReviewTimeout)
 	defer cancel()
-	switch err := t.Convert(limited, object); {
-	case err == nil || ctx.Err() != nil:
-	case apierrors.IsNotFound(err):
-		return false
-	case cluster.UntrustedWebhook(err):
-		t.converter.Abandon(errors.New("the API server cannot use the webhook, whose certificate does not verify against the CRD's caBundle"))
-	case errors.Is(err, context.DeadlineExceeded):
-		t.converter.Abandon(fmt.Errorf("the webhook does not answer the API server within %s", convert.ReviewTimeout))
-	default:
-		t.object, t.err = object, err
+	// A read at the version that an object is stored at needs no conversion.
+	versions := t.Versions()[:min(len(t.Versions()), 2)]
+	for _, version := range versions {
+		switch _, err := t.Get(limited, object, version); {
+		case err == nil:
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case cluster.UntrustedWebhook(err):
+			t.converter.Abandon(errors.New("the API server cannot use the webhook, whose certificate does not verify against the CRD's caBundle"))
+			return nil
+		case errors.Is(err, context.DeadlineExceeded):
+			t.converter.Abandon(fmt.Errorf("the webhook does not answer the API server within %s", convert.ReviewTimeout))
+			return nil
+		default:
+			return err
+		}
 	}
-	return true
+	t.passed = len(versions) > 1
+	return nil
 }
 
-// failedUnexplained reports whether the server failed for a cause that the audit has not met.
-func (t *serverTrial) failedUnexplained(result audit.Result) bool {
-	unavailable := func(skip v1alpha1.Skip) bool { return skip.Reason == v1alpha1.SkipWebhookUnavailable }
-	return t.err != nil && len(result.Unconvertible) == 0 && !slices.ContainsFunc(result.Target.Skipped, unavailable)
-}
-
-func (j *job) skipForTrial(ctx context.Context, kind Kind, t *serverTrial) v1alpha1.Skip {
-	skip := j.skipFor(ctx, kind, t.err)
-	if cluster.ConversionFailure(t.err) {
-		skip.Reason = v1alpha1.SkipWebhookUnavailable
-		skip.Because = fmt.Sprintf(`the API server's own call to the webhook fails: "kubectl get" of %s at each version shows why`, t.object)
+func (t *serverTrial) consider(o *checks.Object) {
+	if t.passed || slices.ContainsFunc(o.Views, func(view *checks.View) bool { return view.Content == nil }) {
+		return
 	}
-	skip.Check = checks.Conversion.Name
-	return skip
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	written := o.Listed.Meta("resourceVersion")
+	// There is no order for the first object, which has nothing to be compared with.
+	if order, err := resourceversion.CompareResourceVersion(written, t.oldestResourceVersion); err != nil || order < 0 {
+		t.oldest, t.oldestResourceVersion = o.ObjectReference, written
+	}
 }

@@ -101,9 +101,9 @@ func (n *network) tunnel(client net.Conn) {
 // service is a case's webhook behind a Service in the namespace default.
 type service struct {
 	*Installed
-	network                *network
-	name, clusterIP, podIP string
-	port                   int
+	network                      *network
+	name, clusterIP, podIP, path string
+	port                         int
 }
 
 // serviceOptions say how a Service differs from the usual.
@@ -129,7 +129,7 @@ func (n *network) install(t *testing.T, c Case, opts serviceOptions) *service {
 	t.Helper()
 	number := 10 + n.services.Add(1)
 	s := &service{
-		Installed: install(t, n.Env, c), network: n, name: fmt.Sprint("converter-", number),
+		Installed: install(t, n.Env, c), network: n, name: fmt.Sprint("converter-", number), path: cmp.Or(opts.path, "/convert"),
 		clusterIP: fmt.Sprint("127.77.0.", number), podIP: fmt.Sprint("203.0.113.", number),
 	}
 	if opts.serverOnly {
@@ -140,12 +140,7 @@ func (n *network) install(t *testing.T, c Case, opts serviceOptions) *service {
 	s.port = s.Webhook.Addr.Port
 	n.apply(t, fmt.Sprintf(serviceManifest, s.name, s.clusterIP, s.port))
 
-	crd := s.CRD(s.Release)
-	crd.Spec.Conversion.Webhook.ClientConfig.URL = nil
-	crd.Spec.Conversion.Webhook.ClientConfig.Service = &apiextensionsv1.ServiceReference{
-		Namespace: "default", Name: s.name, Path: new(cmp.Or(opts.path, "/convert")), Port: new(int32(s.port)),
-	}
-	must(t, n.ApplyCRD(t.Context(), crd))
+	must(t, n.ApplyCRD(t.Context(), s.crd()))
 	must(t, testenv.Eventually(t.Context(), func(ctx context.Context) error { return s.Do(ctx, Has("v1", "a", "metadata.name", "a")) }))
 	if _, found := n.carried.Load(s.clusterIP); !found {
 		t.Fatal("the API server does not use the tunnel, so it must not be given a pod IP")
@@ -155,6 +150,16 @@ func (n *network) install(t *testing.T, c Case, opts serviceOptions) *service {
 		must(t, n.AddEndpoint(t.Context(), s.name, s.podIP, 9443))
 	}
 	return s
+}
+
+// crd returns the case's CRD, pointing at the Service and trusting its webhook.
+func (s *service) crd() *apiextensionsv1.CustomResourceDefinition {
+	crd := s.CRD(s.Release)
+	crd.Spec.Conversion.Webhook.ClientConfig.URL = nil
+	crd.Spec.Conversion.Webhook.ClientConfig.Service = &apiextensionsv1.ServiceReference{
+		Namespace: "default", Name: s.name, Path: &s.path, Port: new(int32(s.port)),
+	}
+	return crd
 }
 
 // startWebhook replaces the Service's webhook by one with a new certificate authority.

@@ -2,15 +2,19 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net"
 	"net/http"
+	"path"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
 
 	"github.com/convaudit/convaudit/api/v1alpha1"
@@ -37,6 +41,8 @@ func TestWebhookBehindAService(t *testing.T) {
 		"drops":             testDroppedConnectionsBlameNoObject,
 		"certificate":       testCertificateThatTheServerRefuses,
 		"server shut out":   testWebhookThatOnlyTheServerCannotReach,
+		"old object":        testCertificateWithOneServedVersion,
+		"random drops":      testRandomDropsBlameNoObject,
 		"network policy":    testWebhookThatAdmitsOnlyTheServer,
 		"wrong certificate": testWrongCertificateIsNotBypassed,
 	} {
@@ -115,14 +121,15 @@ func TestURLWithTrailingSlash(t *testing.T) {
 	verify(t, in, scanCases(t, env.Config, outside, in))
 }
 
+func panicOnFatal(d Doc) {
+	if d.Text("spec.color") == "fatal" {
+		panic("no such color")
+	}
+}
+
 func testObjectThatPanicsTheConverter(t *testing.T, n *network) {
 	c := atRiskCase("panic")
-	c.Release = pair(sized, colored, UpDown(nil, func(d Doc) {
-		if d.Text("spec.color") == "fatal" {
-			panic("no such color")
-		}
-		d.Delete("spec.color")
-	}))
+	c.Release = pair(sized, colored, UpDown(nil, chain(panicOnFatal, drop("spec.color"))))
 	c.Want = append(c.Want, Error(failed, "").On("default/0-first", "default/z-last"))
 	s := n.install(t, c, serviceOptions{})
 	// The first may fail before the webhook has shown that it works at all.
@@ -163,37 +170,94 @@ func testDroppedConnectionsBlameNoObject(t *testing.T, n *network) {
 	}
 }
 
-// warmCache returns once the server lists v1 without the webhook.
-func (s *service) warmCache(t *testing.T) {
+func testRandomDropsBlameNoObject(t *testing.T, n *network) {
+	s := n.install(t, healthyCase("random drops"), serviceOptions{})
+	for _, rate := range []float64{0.3, 0.5, 0.7} {
+		// Which requests fail depends on their order, which differs from run to run.
+		var mu sync.Mutex
+		dice := rand.New(rand.NewPCG(1, 2))
+		s.Webhook.Swap(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			mu.Lock()
+			drop := !fromAPIServer(r) && dice.Float64() < rate
+			mu.Unlock()
+			if drop {
+				panic(http.ErrAbortHandler)
+			}
+			s.Release.Convert.ServeHTTP(w, r)
+		}))
+		for range 8 {
+			verifyHonest(t, s.Installed, scanCases(t, n.Config, outside, s.Installed))
+		}
+	}
+}
+
+// warmCache returns once the server lists a version without the webhook, and the audit is complete.
+func (s *service) warmCache(t *testing.T, version string) {
 	t.Helper()
 	must(t, testenv.Eventually(t.Context(), func(ctx context.Context) error {
-		_, err := s.Env.Kubectl(ctx, "get", "--raw", fmt.Sprintf("/apis/%s/v1/%s?resourceVersion=0", s.Group(), s.Plural()))
+		_, err := s.Env.Kubectl(ctx, "get", "--raw", fmt.Sprintf("/apis/%s/%s/%s?resourceVersion=0", s.Group(), version, s.Plural()))
 		return err
 	}))
-	verify(t, s.Installed, scanCases(t, s.Env.Config, outside, s.Installed))
+	if report := scanCases(t, s.Env.Config, outside, s.Installed); !report.Complete {
+		t.Fatalf("the audit is incomplete: %+v", report.Targets)
+	}
 }
 
 // The service proxy accepts any certificate, and the lists come from a cache.
 func testCertificateThatTheServerRefuses(t *testing.T, n *network) {
 	s := n.install(t, healthyCase("certificate"), serviceOptions{serverOnly: true})
-	s.warmCache(t)
+	s.warmCache(t, "v1")
 	s.startWebhook(t, "127.0.0.1")
 	spy := &spy{next: s.Release.Convert}
 	s.Webhook.Swap(spy)
 	if _, err := s.Get(t.Context(), "v1", "a"); err == nil {
 		t.Fatal("the API server accepts the certificate")
 	}
-	for place, opts := range places {
+	for _, opts := range places {
 		verifyGap(t, s.Installed, scanCases(t, n.Config, opts, s.Installed), "certificate", "caBundle")
-		if requests, _ := spy.take(); requests > 0 {
-			t.Errorf("%s: %d requests went to a webhook that is not trusted", place, requests)
-		}
+	}
+	// refusing answers every get of the first object with an error.
+	refusing := func(err *apierrors.StatusError) *rest.Config {
+		return intercept(s.Installed, func(r *http.Request, server http.RoundTripper) (*http.Response, error) {
+			if path.Base(r.URL.Path) == "a" {
+				return refusal(err), nil
+			}
+			return server.RoundTrip(r)
+		})
+	}
+	resource := s.Resource("").GroupResource()
+	verifyGap(t, s.Installed, scanCases(t, refusing(apierrors.NewNotFound(resource, "a")), outside, s.Installed), "certificate")
+	report := scanCases(t, refusing(apierrors.NewForbidden(resource, "a", errors.New("no role"))), outside, s.Installed)
+	if skipped := targetOf(t, s.Installed, report).Skipped; !skippedFor(skipped, v1alpha1.SkipForbidden) {
+		t.Errorf("without the right to get an object, the skips are %+v", skipped)
+	}
+	if requests, _ := spy.take(); requests > 0 {
+		t.Errorf("%d requests went to a webhook that is not trusted", requests)
 	}
 }
 
+// Only the object that is still stored at v1 needs the webhook, and it is not the first.
+func testCertificateWithOneServedVersion(t *testing.T, n *network) {
+	c := healthyCase("one version")
+	c.Release = storing("v1", c.Release)
+	c.History = []Step{create("v1", "z", red), create("v1", "a", red)}
+	c.Want = []Finding{Warning(stale, "metadata.managedFields"), Warning(stale, "status.storedVersions")}
+	s := n.install(t, c, serviceOptions{serverOnly: true})
+	s.Release.Storage, s.Release.Versions[0].Unserved = "v2", true
+	must(t, n.ApplyCRD(t.Context(), s.crd()))
+	must(t, s.Do(t.Context(), Touch("controller", "v2", "a")))
+	s.warmCache(t, "v2")
+
+	s.startWebhook(t, "127.0.0.1")
+	must(t, s.Do(t.Context(), Has("v2", "a", "spec.color", "red"), Refused("certificate", Has("v2", "z", "spec.color", "red"))))
+	verifyGap(t, s.Installed, scanCases(t, n.Config, outside, s.Installed), "certificate")
+}
+
 func testWebhookThatOnlyTheServerCannotReach(t *testing.T, n *network) {
-	s := n.install(t, healthyCase("shut out"), serviceOptions{})
-	s.warmCache(t)
+	c := healthyCase("shut out")
+	c.Release = twins(colored, nil, panicOnFatal)
+	s := n.install(t, c, serviceOptions{})
+	s.warmCache(t, "v1")
 	s.Webhook.Swap(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if fromAPIServer(r) {
 			http.Error(w, "s3cr3t", http.StatusForbidden)
@@ -201,13 +265,21 @@ func testWebhookThatOnlyTheServerCannotReach(t *testing.T, n *network) {
 		}
 		s.Release.Convert.ServeHTTP(w, r)
 	}))
-	for _, opts := range places {
-		report := scanCases(t, n.Config, opts, s.Installed)
-		verifyGap(t, s.Installed, report, "API server", "default/a")
-		if strings.Contains(Encode(report), "s3cr3t") {
-			t.Errorf("the report quotes the webhook: %s", Encode(report))
+	scanFromEachPlace := func() {
+		for _, opts := range places {
+			report := scanCases(t, n.Config, opts, s.Installed)
+			verifyGap(t, s.Installed, report, "API server", "default/a")
+			if strings.Contains(Encode(report), "s3cr3t") {
+				t.Errorf("the report quotes the webhook: %s", Encode(report))
+			}
 		}
 	}
+	scanFromEachPlace()
+
+	// A first object that fails for everyone is no excuse for the server.
+	must(t, s.Do(t.Context(), create("v2", "0-first", `spec: {color: fatal}`)))
+	s.Want = []Finding{Error(failed, "").On("default/0-first")}
+	scanFromEachPlace()
 }
 
 func testWebhookThatAdmitsOnlyTheServer(t *testing.T, n *network) {
@@ -240,9 +312,8 @@ func testWrongCertificateIsNotBypassed(t *testing.T, n *network) {
 	must(t, err)
 	n.backends.Store(s.clusterIP, genuine)
 	n.backends.Store(s.podIP, genuine)
-	_, err = n.Kubectl(t.Context(), "patch", "crd", s.CRDName(), "--type=merge",
-		"--patch="+Encode(Doc{"spec": Doc{"conversion": Doc{"webhook": Doc{"clientConfig": Doc{"caBundle": genuine.CABundle}}}}}))
-	must(t, err)
+	s.Webhook = genuine
+	must(t, n.ApplyCRD(t.Context(), s.crd()))
 	impostor.Swap(http.NotFoundHandler())
 	must(t, testenv.Eventually(t.Context(), func(ctx context.Context) error { return s.Do(ctx, Has("v1", "a", "spec.color", "red")) }))
 

@@ -225,9 +225,12 @@ func (c *cluster) testConnectionFlags(t *testing.T) {
 }
 
 func (c *cluster) testDeployAgain(t *testing.T) {
+	c.shell(t, `kubectl patch deployment convaudit -n convaudit-system --type=json --patch='[{"op": "copy", "from": "/spec/template/spec/containers/0", `+
+		`"path": "/spec/template/spec/containers/1"}, {"op": "replace", "path": "/spec/template/spec/containers/1/name", "value": "sidecar"}]'`)
+	before := c.deployment(t).Generation
 	c.shell(t, "make deploy")
 	d := c.deployment(t)
-	if container := d.Spec.Template.Spec.Containers[0]; d.Generation != 2 || container.Image != c.imageName || container.ImagePullPolicy != corev1.PullAlways {
+	if container := d.Spec.Template.Spec.Containers[0]; d.Generation != before+1 || container.Image != c.imageName || container.ImagePullPolicy != corev1.PullAlways {
 		t.Errorf("want one rollout that pulls %s anew, got %s", c.imageName, cases.Encode(d))
 	}
 }

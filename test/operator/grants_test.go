@@ -70,6 +70,10 @@ func TestRoleForEveryCRDReachesNothingElse(t *testing.T) {
 	for group := range groups {
 		manifests += fmt.Sprintf(gadgetCRD, group, "{strategy: None}")
 	}
+	// The server accepts a CRD with the name of a built-in resource.
+	for plural, group := range map[string]string{"rolebindings": "rbac.authorization.k8s.io", "ingresses": "networking.k8s.io", "apiservices": "apiregistration.k8s.io"} {
+		manifests += strings.NewReplacer("gadgets", plural, "Gadget", "Shadow").Replace(fmt.Sprintf(gadgetCRD, group, "{strategy: None}"))
+	}
 	_, err = env.KubectlWithInput(t.Context(), manifests, "apply", "--filename=-")
 	must(t, err)
 	eventually(t, func() error {
@@ -108,6 +112,8 @@ func TestRoleForEveryCRDReachesNothingElse(t *testing.T) {
 	}
 	equal(t, "the built-in resources that were readable", []string{"services", "customresourcedefinitions"}, before)
 	equal(t, "the built-in resources that are readable", before, readable())
+	report, _ := env.Shell(t.Context(), "convaudit scan ingresses.networking.k8s.io")
+	contains(t, "the report", report, "a built-in resource has the same name", "Incomplete")
 }
 
 func TestServiceProxyGrantIsForOneService(t *testing.T) {
