@@ -84,13 +84,13 @@ func (b *bench) convaudit(ctx context.Context, note string, want int, args ...st
 	return b.measure(ctx, name, b.runs, func() (usage, error) { return b.execute(ctx, want, b.binary, args...) })
 }
 
-// startOperator installs the operator with an audit of one kind.
-func (b *bench) startOperator(ctx context.Context, kind *cases.Installed) (*deploy.Operator, error) {
+// startOperator installs the operator with an audit of a target, which selects the kind.
+func (b *bench) startOperator(ctx context.Context, target string, kind *cases.Installed) (*deploy.Operator, error) {
 	installation, err := deploy.Install(ctx, b.env)
 	if err != nil {
 		return nil, err
 	}
-	manifests, err := installation.Init(ctx, kind.CRDName())
+	manifests, err := installation.Init(ctx, target)
 	if err != nil {
 		return nil, err
 	}

@@ -22,6 +22,14 @@ func steps(all ...func() error) error {
 	return nil
 }
 
+// detail is a step that -brief leaves out.
+func (b *bench) detail(step func() error) func() error {
+	if b.brief {
+		return func() error { return nil }
+	}
+	return step
+}
+
 // fleet is one CRD with many objects, read in every way.
 func fleet(ctx context.Context, b *bench) error {
 	kinds, err := b.install(ctx, workloadRelease(false), 1)
@@ -44,12 +52,6 @@ func fleet(ctx context.Context, b *bench) error {
 	run := func(note string, want int, args ...string) func() error {
 		return func() error { return b.convaudit(ctx, note, want, args...) }
 	}
-	detail := func(step func() error) func() error {
-		if b.brief {
-			return func() error { return nil }
-		}
-		return step
-	}
 	lossy := b.counting(workloadRelease(true))
 	return steps(
 		func() error { return os.WriteFile(proposed, []byte(cases.Encode(kind.CRD(kind.Release))), 0o600) },
@@ -57,25 +59,25 @@ func fleet(ctx context.Context, b *bench) error {
 			return b.loaded(ctx, "%d client-side-applied objects of %.1f kB at three versions", b.objects, float64(len(sample))/float64(min(b.objects, 100))/1000)
 		},
 		func() error { return b.floor(ctx, 500, kind) },
-		detail(func() error { return b.kubectlDump(ctx, kind) }),
+		b.detail(func() error { return b.kubectlDump(ctx, kind) }),
 		run("", 0, "scan"),
-		detail(run("", 0, "scan", "-o", "html")),
-		detail(run("", 0, "snapshot", "--to", saved)),
-		detail(run("", 0, "scan", "--baseline", saved)),
-		detail(run("", 0, "preflight", "-f", proposed)),
-		detail(run("", 0, "recover")),
-		detail(func() error { return b.operator(ctx, kind) }),
+		b.detail(run("", 0, "scan", "-o", "html")),
+		b.detail(run("", 0, "snapshot", "--to", saved)),
+		b.detail(run("", 0, "scan", "--baseline", saved)),
+		b.detail(run("", 0, "preflight", "-f", proposed)),
+		b.detail(run("", 0, "recover")),
+		b.detail(func() error { return b.operator(ctx, kind.CRDName(), kind) }),
 		func() error { return kind.Do(ctx, cases.Upgrade(lossy)) },
 		func() error { return b.floor(ctx, 500, kind) },
 		run(", every object lossy", 1, "scan", kind.CRDName()),
-		detail(run(", every object lossy", 1, "scan", kind.CRDName(), "-o", "json")),
-		detail(run(", every object lossy", 1, "recover", kind.CRDName())),
+		b.detail(run(", every object lossy", 1, "scan", kind.CRDName(), "-o", "json")),
+		b.detail(run(", every object lossy", 1, "recover", kind.CRDName())),
 	)
 }
 
 // operator measures audits by a running operator.
-func (b *bench) operator(ctx context.Context, kind *cases.Installed) (err error) {
-	operator, err := b.startOperator(ctx, kind)
+func (b *bench) operator(ctx context.Context, target string, kind *cases.Installed) (err error) {
+	operator, err := b.startOperator(ctx, target, kind)
 	if err != nil {
 		return err
 	}
@@ -108,6 +110,8 @@ func manyCRDs(ctx context.Context, b *bench) error {
 		func() error { return b.loaded(ctx, "%d CRDs of %d such objects each", crds, each) },
 		func() error { return b.floor(ctx, 500, kinds...) },
 		func() error { return b.convaudit(ctx, "", 0, "scan") },
+		b.detail(func() error { return b.convaudit(ctx, "", 0, "init") }),
+		b.detail(func() error { return b.operator(ctx, "*", kinds[0]) }),
 	)
 }
 
@@ -180,7 +184,7 @@ func idleOperator(ctx context.Context, b *bench) (err error) {
 	}); err != nil {
 		return err
 	}
-	operator, err := b.startOperator(ctx, kinds[0])
+	operator, err := b.startOperator(ctx, kinds[0].CRDName(), kinds[0])
 	if err != nil {
 		return err
 	}
