@@ -83,6 +83,14 @@ func TestBrokenWebhook(t *testing.T) {
 			_, _ = io.Copy(io.Discard, r.Body)
 			<-r.Context().Done()
 		})},
+		"hangs for the auditor": {serve(func(w http.ResponseWriter, r *http.Request) {
+			if fromAPIServer(r) {
+				convert.ServeHTTP(w, r)
+				return
+			}
+			_, _ = io.Copy(io.Discard, r.Body)
+			<-r.Context().Done()
+		})},
 		"wrong certificate": {trust(func([]byte) []byte { return elsewhere.CABundle })},
 		"redirects": {
 			// With both servers trusted, nothing but a refusal to follow keeps the auditor away.

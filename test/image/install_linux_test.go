@@ -248,4 +248,11 @@ func (c *cluster) testUndeploy(t *testing.T) {
 		t.Errorf("the namespace is %s", phase)
 	}
 	c.shell(t, "make undeploy")
+
+	// A deploy right afterwards waits for the namespace, which the test then lets go.
+	c.shell(t, `make deploy | while read -r line; do
+		[[ $line != Waiting* ]] || kubectl replace --raw /api/v1/namespaces/convaudit-system/finalize -f - \
+			<<<'{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "convaudit-system"}}'
+	done`)
+	c.deployment(t)
 }
