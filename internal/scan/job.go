@@ -87,7 +87,7 @@ func (j *job) audit(ctx context.Context, kind Kind, prepare preparation) audit.R
 		}
 		var result audit.Result
 		if hasWebhook(crd) && in.Kind.HasWebhook() && !j.candidate {
-			result, err = runWithServerTrial(ctx, in, reader)
+			result, err = runWithServerTrial(ctx, crd, in, reader)
 		} else {
 			result, err = audit.Run(ctx, in)
 		}

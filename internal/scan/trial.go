@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
@@ -33,35 +34,39 @@ type serverTrial struct {
 	// passed is true once the server has certainly used the webhook.
 	passed bool
 
-	mu sync.Mutex
-	// oldest is, of the objects that the audit had at every version, the one
-	// written longest ago. If any is stored at an earlier version, it is.
-	oldest                v1alpha1.ObjectReference
-	oldestResourceVersion string
+	// convertible are the objects that the audit had at every version.
+	convertible oldest
 }
 
 // runWithServerTrial is audit.Run for a CRD's installed webhook.
-func runWithServerTrial(ctx context.Context, in audit.Input, reader trackedReader) (audit.Result, error) {
+func runWithServerTrial(ctx context.Context, crd *apiextensionsv1.CustomResourceDefinition, in audit.Input, reader trackedReader) (audit.Result, error) {
 	t := &serverTrial{trackedReader: reader, converter: in.Kind.Converter}
+	if len(reader.Versions()) == 1 && !slices.Equal(crd.Status.StoredVersions, reader.Versions()) {
+		t.tryOldest(ctx)
+	}
 	inspect := in.Inspect
 	in.Source, in.Inspect = t, func(ctx context.Context, o *checks.Object, found []checks.Observation) error {
-		if t.consider(o); inspect != nil {
+		if !t.passed && !slices.ContainsFunc(o.Views, func(view *checks.View) bool { return view.Content == nil }) {
+			t.convertible.add(o.Listed)
+		}
+		if inspect != nil {
 			return inspect(ctx, o, found)
 		}
 		return nil
 	}
 	result, err := audit.Run(ctx, in)
-	if err != nil || t.passed || t.oldest.Name == "" || t.converter.Unavailable() != nil {
+	object := t.convertible.object
+	if err != nil || object.Name == "" || t.converter.Unavailable() != nil {
 		return result, err
 	}
 
 	// The first object may have failed by its own fault, or needed no conversion.
-	switch err = t.try(ctx, t.oldest); {
+	switch err = t.try(ctx, object); {
 	case apierrors.IsNotFound(err):
 		// Where old objects expire, starting over would never end.
 		err = nil
 	case err != nil && cluster.ConversionFailure(err):
-		t.converter.Abandon(fmt.Errorf(`the API server's own call to the webhook fails: "kubectl get" of %s at each version shows why`, t.oldest))
+		t.converter.Abandon(fmt.Errorf(`the API server's own call to the webhook fails: "kubectl get" of %s at each version shows why`, object))
 	}
 	if cause := t.converter.Unavailable(); cause != nil {
 		result.Target.Skipped = append(result.Target.Skipped,
@@ -69,6 +74,19 @@ func runWithServerTrial(ctx context.Context, in audit.Input, reader trackedReade
 		return result, nil
 	}
 	return result, err
+}
+
+// tryOldest is for a kind that serves one version, where only an object that is
+// stored at another takes a conversion. The audit will meet any error again.
+func (t *serverTrial) tryOldest(ctx context.Context) {
+	var all oldest
+	err := t.Reader.Each(ctx, func(row document.Row) error {
+		all.add(row.Any())
+		return nil
+	})
+	if err == nil && all.object.Name != "" {
+		_ = t.try(ctx, all.object)
+	}
 }
 
 // Each holds the objects back until one of them has been tried.
@@ -124,15 +142,20 @@ func (t *serverTrial) try(ctx context.Context, object v1alpha1.ObjectReference) 
 	return nil
 }
 
-func (t *serverTrial) consider(o *checks.Object) {
-	if t.passed || slices.ContainsFunc(o.Views, func(view *checks.View) bool { return view.Content == nil }) {
-		return
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	written := o.Listed.Meta("resourceVersion")
-	// There is no order for the first object, which has nothing to be compared with.
-	if order, err := resourceversion.CompareResourceVersion(written, t.oldestResourceVersion); err != nil || order < 0 {
-		t.oldest, t.oldestResourceVersion = o.ObjectReference, written
+// oldest keeps the object that was written longest ago. If any is stored at an
+// earlier version, that one is. It is safe for concurrent use.
+type oldest struct {
+	mu              sync.Mutex
+	object          v1alpha1.ObjectReference
+	resourceVersion string
+}
+
+func (o *oldest) add(object document.Content) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	written := object.Meta("resourceVersion")
+	// The comparison fails for the first object, which has nothing to be compared with.
+	if order, err := resourceversion.CompareResourceVersion(written, o.resourceVersion); err != nil || order < 0 {
+		o.object, o.resourceVersion = object.Reference(), written
 	}
 }

@@ -250,7 +250,12 @@ func testCertificateWithOneServedVersion(t *testing.T, n *network) {
 
 	s.startWebhook(t, "127.0.0.1")
 	must(t, s.Do(t.Context(), Has("v2", "a", "spec.color", "red"), Refused("certificate", Has("v2", "z", "spec.color", "red"))))
+	spy := &spy{next: s.Release.Convert}
+	s.Webhook.Swap(spy)
 	verifyGap(t, s.Installed, scanCases(t, n.Config, outside, s.Installed), "certificate")
+	if requests, _ := spy.take(); requests > 0 {
+		t.Errorf("%d requests went to a webhook that is not trusted", requests)
+	}
 }
 
 func testWebhookThatOnlyTheServerCannotReach(t *testing.T, n *network) {
