@@ -51,8 +51,8 @@ func (c *Client) Kinds(ctx context.Context) ([]Kind, error) {
 	kinds := make([]Kind, 0, len(names))
 	for _, name := range names {
 		kind, found := discovered[name]
-		if !found {
-			// It is new, or serves no version.
+		if !found || kind.Shadowed() {
+			// It is new or serves no version, or what was discovered is another resource.
 			crd, err := c.CRD(ctx, name)
 			if apierrors.IsNotFound(err) {
 				continue
