@@ -189,7 +189,7 @@ func unambiguousName(targets []v1alpha1.Target, installed []scan.Kind) string {
 	name := auditName(targets)
 	kind, group, _ := strings.Cut(name, ".")
 	asKind, asSuffix := v1alpha1.Target{Group: group, Kind: kind}, v1alpha1.Target{Group: v1alpha1.SuffixPrefix + name, Kind: v1alpha1.AnyKind}
-	if len(scan.Select(installed, []v1alpha1.Target{asKind})) > 0 && len(scan.Select(installed, []v1alpha1.Target{asSuffix})) > 0 {
+	if scan.SelectsAny(asKind, installed) && scan.SelectsAny(asSuffix, installed) {
 		return name + "-" + digest(targets)
 	}
 	return name

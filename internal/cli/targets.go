@@ -45,11 +45,11 @@ func resolveTarget(kinds []scan.Kind, arg string) ([]v1alpha1.Target, error) {
 	}
 	name, group, _ := strings.Cut(strings.ToLower(arg), ".")
 	if name == v1alpha1.AnyKind {
-		targets := []v1alpha1.Target{{Group: v1alpha1.SuffixPrefix + group, Kind: v1alpha1.AnyKind}}
-		if len(scan.Select(kinds, targets)) == 0 {
+		target := v1alpha1.Target{Group: v1alpha1.SuffixPrefix + group, Kind: v1alpha1.AnyKind}
+		if !scan.SelectsAny(target, kinds) {
 			return nil, noSuchTarget(kinds, arg)
 		}
-		return targets, nil
+		return []v1alpha1.Target{target}, nil
 	}
 
 	// One CRD's short name does not compete with another's real name.

@@ -187,9 +187,6 @@ func (r *Reader) Get(ctx context.Context, ref v1alpha1.ObjectReference, version 
 	return object.Object, nil
 }
 
-// Versions returns the served versions, the storage version first.
-func (r *Reader) Versions() []string { return r.versions }
-
 // Explain words a failed read without the server's own message, which can
 // quote a webhook, and so a field's value.
 func Explain(err error) string {

@@ -107,10 +107,11 @@ type reading func(context.Context, *apiextensionsv1.CustomResourceDefinition, tr
 func (j *job) read(ctx context.Context, kind Kind, work reading) audit.Result {
 	const attempts = 5
 	result := audit.Result{Target: audit.Target{TargetResult: v1alpha1.TargetResult{Group: kind.Group, Kind: kind.Names.Kind, Resource: kind.Names.Plural}}}
-	crd, err := j.client.CRD(ctx, kind.CRDName())
 	if kind.Shadowed() {
-		err = errors.New("a built-in resource has the same name as the CRD")
+		result.Target.Skipped = []v1alpha1.Skip{j.skipFor(ctx, kind, errors.New("a built-in resource has the same name as the CRD"))}
+		return result
 	}
+	crd, err := j.client.CRD(ctx, kind.CRDName())
 	for attempt := 1; err == nil; attempt++ {
 		result, err = j.attempt(ctx, crd, work)
 		if ctx.Err() != nil {

@@ -17,7 +17,7 @@ func (s *Scanner) resolve(ctx context.Context, targets []v1alpha1.Target) (selec
 		return installed, nil, err
 	}
 	for i, target := range targets {
-		if slices.Index(targets, target) < i || slices.ContainsFunc(installed, func(kind Kind) bool { return target.Selects(kind.Group, kind.Names.Kind) }) {
+		if slices.Index(targets, target) < i || SelectsAny(target, installed) {
 			continue
 		}
 		because := fmt.Sprintf("no CRD defines the kind %s in the group %s: install it, or correct the target", target.Kind, target.Group)
@@ -37,6 +37,11 @@ func Select(kinds []Kind, targets []v1alpha1.Target) []Kind {
 	return slices.DeleteFunc(slices.Clone(kinds), func(kind Kind) bool {
 		return !slices.ContainsFunc(targets, func(target v1alpha1.Target) bool { return target.Selects(kind.Group, kind.Names.Kind) })
 	})
+}
+
+// SelectsAny reports whether a target selects any of the kinds.
+func SelectsAny(target v1alpha1.Target, kinds []Kind) bool {
+	return slices.ContainsFunc(kinds, func(kind Kind) bool { return target.Selects(kind.Group, kind.Names.Kind) })
 }
 
 // grantCommand returns the command that lets the operator read a kind. Where a

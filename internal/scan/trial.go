@@ -31,6 +31,7 @@ const maxDeleted = 32
 type serverTrial struct {
 	trackedReader
 	converter *convert.Converter
+	served    []string
 	// passed is true once the server has certainly used the webhook.
 	passed bool
 
@@ -40,8 +41,8 @@ type serverTrial struct {
 
 // runWithServerTrial is audit.Run for a CRD's installed webhook.
 func runWithServerTrial(ctx context.Context, crd *apiextensionsv1.CustomResourceDefinition, in audit.Input, reader trackedReader) (audit.Result, error) {
-	t := &serverTrial{trackedReader: reader, converter: in.Kind.Converter}
-	if len(reader.Versions()) == 1 && !slices.Equal(crd.Status.StoredVersions, reader.Versions()) {
+	t := &serverTrial{trackedReader: reader, converter: in.Kind.Converter, served: cluster.ServedVersions(crd)}
+	if len(t.served) == 1 && !slices.Equal(crd.Status.StoredVersions, t.served) {
 		t.tryOldest(ctx)
 	}
 	inspect := in.Inspect
@@ -122,7 +123,7 @@ func (t *serverTrial) try(ctx context.Context, object v1alpha1.ObjectReference) 
 	limited, cancel := context.WithTimeout(ctx, convert.ReviewTimeout)
 	defer cancel()
 	// A read at the version that an object is stored at needs no conversion.
-	versions := t.Versions()[:min(len(t.Versions()), 2)]
+	versions := t.served[:min(len(t.served), 2)]
 	for _, version := range versions {
 		switch _, err := t.Get(limited, object, version); {
 		case err == nil:

@@ -53,10 +53,7 @@ func runTests(m *testing.M) (err error) {
 // userEnv returns the variables of a user of the cluster who has kubectl, and
 // the programs in bin.
 func userEnv(bin string) []string {
-	return []string{
-		"PATH=" + strings.Join([]string{bin, env.Assets, os.Getenv("PATH")}, string(filepath.ListSeparator)),
-		"KUBECONFIG=" + env.Kubeconfig, "KUBECACHEDIR=" + filepath.Join(env.Dir, "cache"), "KUBERC=off",
-	}
+	return append(env.KubectlVars(), "PATH="+strings.Join([]string{bin, env.Assets, os.Getenv("PATH")}, string(filepath.ListSeparator)))
 }
 
 // shell runs a command line in dir, and returns all its output and its exit status.

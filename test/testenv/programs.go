@@ -110,12 +110,13 @@ func (e *Env) Shell(ctx context.Context, line string, vars ...string) (string, e
 	}
 	path := strings.Join([]string{e.Dir, e.Assets, filepath.Join(top, "bin", "tools"), os.Getenv("PATH")}, string(filepath.ListSeparator))
 	cmd := exec.CommandContext(ctx, "bash", "-e", "-o", "pipefail", "-c", line)
-	cmd.Dir, cmd.Env = top, slices.Concat(e.kubectlEnviron(), []string{"PATH=" + path}, vars)
+	cmd.Dir, cmd.Env = top, slices.Concat(os.Environ(), e.KubectlVars(), []string{"PATH=" + path}, vars)
 	return output(cmd)
 }
 
-func (e *Env) kubectlEnviron() []string {
-	return append(os.Environ(), "KUBECONFIG="+e.Kubeconfig, "KUBECACHEDIR="+filepath.Join(e.Dir, "cache"), "KUBERC=off")
+// KubectlVars returns the variables with which kubectl acts as the administrator.
+func (e *Env) KubectlVars() []string {
+	return []string{"KUBECONFIG=" + e.Kubeconfig, "KUBECACHEDIR=" + filepath.Join(e.Dir, "cache"), "KUBERC=off"}
 }
 
 // Kubectl runs kubectl as the administrator and returns its standard output.
@@ -127,7 +128,7 @@ func (e *Env) Kubectl(ctx context.Context, args ...string) (string, error) {
 // KubectlWithInput is Kubectl with a standard input.
 func (e *Env) KubectlWithInput(ctx context.Context, stdin string, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, filepath.Join(e.Assets, "kubectl"), args...)
-	cmd.Env = e.kubectlEnviron()
+	cmd.Env = append(os.Environ(), e.KubectlVars()...)
 	cmd.Stdin = strings.NewReader(stdin)
 	return output(cmd)
 }
