@@ -7,8 +7,8 @@ import (
 
 	"github.com/convaudit/convaudit/api/v1alpha1"
 	"github.com/convaudit/convaudit/internal/audit/checks"
-	"github.com/convaudit/convaudit/internal/audit/compare"
 	"github.com/convaudit/convaudit/internal/audit/objectset"
+	"github.com/convaudit/convaudit/internal/schema"
 )
 
 const (
@@ -83,7 +83,7 @@ func (cs *causes) add(check *checks.Check, o *checks.Object, found []checks.Obse
 	for _, seen := range found {
 		key := causeKey{seen.Reason, seen.Path.Pattern(), seen.Severity == v1alpha1.SeverityInfo}
 		if cs.byKey[key] == nil && len(cs.byKey) >= maxCauses {
-			if free := slices.IndexFunc(seen.Path, func(s compare.Step) bool { return s.Kind == compare.StepUndeclared || s.Kind == compare.StepPruned }); free >= 0 {
+			if free := slices.IndexFunc(seen.Path, func(s schema.Step) bool { return s.Kind == schema.StepUndeclared || s.Kind == schema.StepPruned }); free >= 0 {
 				key.pattern = seen.Path[:free].Key("").Pattern()
 			}
 		}

@@ -10,8 +10,8 @@ import (
 
 	"github.com/convaudit/convaudit/api/v1alpha1"
 	"github.com/convaudit/convaudit/internal/audit/checks"
-	"github.com/convaudit/convaudit/internal/audit/compare"
 	"github.com/convaudit/convaudit/internal/audit/objectset"
+	"github.com/convaudit/convaudit/internal/schema"
 )
 
 // sighting is an observation of one object, or of none if that is negative.
@@ -26,7 +26,7 @@ type sighting struct {
 func (s sighting) addTo(cs *causes) {
 	seen := checks.Observation{Severity: s.severity, Reason: s.reason, Alias: s.alias}
 	for name := range strings.SplitSeq(s.path, ".") {
-		seen.Path = seen.Path.Append(compare.Step{Kind: compare.StepUndeclared, Name: name})
+		seen.Path = seen.Path.Append(schema.Step{Kind: schema.StepUndeclared, Name: name})
 	}
 	var o *checks.Object
 	if s.object >= 0 {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/convaudit/convaudit/api/v1alpha1"
 	"github.com/convaudit/convaudit/internal/audit/checks"
-	"github.com/convaudit/convaudit/internal/audit/compare"
+	"github.com/convaudit/convaudit/internal/schema"
 )
 
 // fieldMap lays the findings over how the versions show each field.
@@ -26,7 +26,7 @@ func fieldMap(uses []checks.FieldUse, causes []*cause, target v1alpha1.TargetRes
 		if c.harmless || c.pattern == "" || c.reason == v1alpha1.ReasonStaleVersion {
 			continue
 		}
-		harmed := slices.DeleteFunc(slices.Clone(uses), func(use checks.FieldUse) bool { return !compare.Covers(c.pattern, use.Pattern) })
+		harmed := slices.DeleteFunc(slices.Clone(uses), func(use checks.FieldUse) bool { return !schema.Covers(c.pattern, use.Pattern) })
 		if len(harmed) == 0 {
 			harmed = []checks.FieldUse{{Pattern: c.pattern}}
 			if _, found := rows[c.pattern]; !found {

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/convaudit/convaudit/api/v1alpha1"
-	"github.com/convaudit/convaudit/internal/audit/compare"
+	"github.com/convaudit/convaudit/internal/schema"
 )
 
 // acceptedBy returns the positions of the rules that accept a finding.
@@ -16,7 +16,7 @@ func acceptedBy(rules []v1alpha1.IgnoreRule, f v1alpha1.Finding) []int {
 		switch {
 		case rule.Kind != "" && !strings.EqualFold(rule.Kind, f.Kind),
 			rule.Reason != "" && rule.Reason != f.Reason,
-			rule.Path != "" && !compare.Covers(rule.Path, f.Path):
+			rule.Path != "" && !schema.Covers(rule.Path, f.Path):
 		case rule.Manager == "":
 			outright = append(outright, i)
 		case slices.Contains(f.Writers, rule.Manager):

@@ -1,89 +1,143 @@
 package convert
 
-// giveUpAfter is the number of single objects for which a webhook may fail to
-// give a proper answer, before its first one, until it counts as broken.
+import (
+	"cmp"
+	"errors"
+)
+
+// giveUpAfter is the number of failures in a row after which the webhook itself
+// is in doubt.
 const giveUpAfter = 8
 
 // confirmations is the number of rounds in which an object must fail twice more
-// while another one converts. A webhook that drops requests at random, at any
+// while another one converts. A webhook that fails requests at random, at any
 // rate, passes them all less than once in 10,000 times.
 const confirmations = 4
 
-// evidence tells whose fault it is when a single object gets no proper answer:
-// the object's, as when the converter panics on it, or the webhook's. It is
-// guarded by Webhook.mu.
+// evidence tells whose fault it is when a single object fails: the object's, as
+// when the converter panics on it, or the webhook's. It is guarded by Webhook.mu.
 type evidence struct {
-	// proven is an object that the webhook has converted. Until there is one
-	// there is no telling, and failures counts the tries.
-	proven   *sample
-	failures int
+	// proven is a request that the webhook has answered. Until there is one
+	// there is no telling, and unexplained counts the objects that failed.
+	proven                    *request
+	unexplained, failedInARow int
 	// confirmed is true once an object has failed all confirmations, and flaky
-	// once a request has succeeded when it was repeated.
+	// once a request has had another answer when it was repeated.
 	confirmed, flaky bool
+	// calibrated is true once the webhook has been tested for being flaky.
+	calibrated bool
 }
 
-// sample is an encoded object, and the apiVersion to convert it to.
-type sample struct {
-	encoded []byte
-	desired string
+// mayBeTheObjects reports whether a failed review may be the fault of an object in it.
+func mayBeTheObjects(err error) bool {
+	_, garbled := errors.AsType[*garbledError](err)
+	return garbled || IsRejected(err)
 }
 
-// failsAgain repeats a call that had no proper answer, and finishes it if it gets one.
+func (w *Webhook) known() evidence {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.evidence
+}
+
+func (w *Webhook) learn(change func(*evidence)) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	change(&w.evidence)
+}
+
+// control repeats the request that the webhook has answered before.
+func (w *Webhook) control() error {
+	_, err := w.endpoint.review(w.broken, *w.known().proven)
+	w.learn(func(e *evidence) {
+		if e.flaky = e.flaky || err != nil; err == nil {
+			e.failedInARow = 0
+		}
+	})
+	if IsRejected(err) {
+		return &garbledError{cause: "the webhook " + w.endpoint.name + " rejects an object that it has converted before"}
+	}
+	return err
+}
+
+// checkAlive ends all calls unless the webhook passes a control in three tries.
+func (w *Webhook) checkAlive() error {
+	err := w.control()
+	for try := 1; try < 3 && mayBeTheObjects(err); try++ {
+		err = w.control()
+	}
+	if err != nil {
+		return w.giveUp(err)
+	}
+	return nil
+}
+
+// failsAgain repeats a call that has failed, and finishes it if it passes.
 func (w *Webhook) failsAgain(c *call, desired string) bool {
 	if len(w.send([]*call{c}, desired)) > 0 {
 		return true
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.flaky = true
+	w.learn(func(e *evidence) { e.flaky = true })
 	return false
 }
 
-// blame finishes a call that has twice had no proper answer.
+// blame finishes a call that has failed twice. It blames the object only if that
+// fails in every round of confirmation, and another passes after each.
 func (w *Webhook) blame(c *call, desired string) {
 	w.mu.Lock()
 	for w.proven == nil && w.sending > 0 {
 		w.sent.Wait()
 	}
-	w.failures++
-	known := w.evidence
 	w.mu.Unlock()
-
-	switch {
-	case known.proven == nil && known.failures >= giveUpAfter:
-		c.finish(nil, w.giveUp(c.err))
-	case known.proven == nil:
-		c.finish(nil, &UnavailableError{Cause: c.err.Error()})
-	case known.confirmed && !known.flaky:
-		// The webhook is known to fail on certain objects and no others. Spare it the rounds.
-		w.confirm(c, desired, known.proven, 0)
-	default:
-		w.confirm(c, desired, known.proven, confirmations)
+	if w.known().proven == nil && !IsRejected(c.err) {
+		c.finish(nil, w.miss(c.err))
+		return
 	}
-}
 
-// confirm blames an object if it fails in every round, while the webhook
-// converts the proven one before and after each.
-func (w *Webhook) confirm(c *call, desired string, proven *sample, rounds int) {
 	w.endpoint.slots <- struct{}{}
 	defer func() { <-w.endpoint.slots }()
-	for round := 0; ; round++ {
-		if _, err := w.endpoint.review(w.broken, proven.desired, [][]byte{proven.encoded}); err != nil {
-			c.finish(nil, w.giveUp(err))
-			return
-		}
-		if round == rounds {
-			break
-		}
+	for range confirmations {
+		// A webhook that is known to fail on certain objects and no others is spared the rounds.
+		known := w.known()
+		settled := known.confirmed && !known.flaky
 		// Twice in a row, or two replicas that take turns would get one kind of request each.
-		for range 2 {
+		for try := 0; try < 2 && !settled; try++ {
 			if !w.failsAgain(c, desired) {
 				return
 			}
 		}
+		// With no other object to try, a rejection stands: it is a proper answer.
+		if known.proven != nil {
+			if err := w.control(); err != nil {
+				c.finish(nil, w.giveUp(err))
+				return
+			}
+		}
+		if settled {
+			break
+		}
+	}
+	w.learn(func(e *evidence) { e.confirmed = true })
+	c.finish(nil, rejection(c.err))
+}
+
+// miss gives up on one object that had no proper answer from a webhook that has
+// yet to give any, and after a few on the webhook.
+func (w *Webhook) miss(cause error) error {
+	w.learn(func(e *evidence) { e.unexplained++ })
+	if w.known().unexplained >= giveUpAfter {
+		return w.giveUp(cause)
 	}
 	w.mu.Lock()
-	w.confirmed = true
-	w.mu.Unlock()
-	c.finish(nil, &RejectedError{Cause: c.err.Error()})
+	defer w.mu.Unlock()
+	w.missed = cmp.Or[error](w.missed, &UnavailableError{Cause: cause.Error()})
+	return w.missed
+}
+
+// rejection makes a failed review the fault of its one object.
+func rejection(err error) error {
+	if garbled, ok := errors.AsType[*garbledError](err); ok {
+		return &RejectedError{Cause: garbled.cause, Crashed: garbled.dropped}
+	}
+	return err
 }

@@ -1,13 +1,17 @@
 // Package convert replays the API server's read and write path in memory:
-// pruning, defaulting, the CRD's own conversion webhook, and validation. It
-// uses the server's code for each step, and stores nothing.
+// pruning, defaulting, the strategies of update and status update, server-side
+// apply, the CRD's own conversion webhook, and validation. It uses the server's
+// code for each step, and stores nothing.
 package convert
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"sync"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/util/managedfields"
 
 	"github.com/convaudit/convaudit/internal/document"
 )
@@ -21,11 +25,17 @@ type Converter struct {
 	Storage  *Version
 
 	webhook *Webhook
+	// admit and madeUp are set by Guarded and ForMadeUp.
+	admit  func(context.Context) error
+	madeUp bool
+	// types describes the versions to server-side apply.
+	types func() (managedfields.TypeConverter, error)
 }
 
 // New returns the converter of a CRD. The webhook is nil for strategy None.
 func New(crd *apiextensionsv1.CustomResourceDefinition, webhook *Webhook) (*Converter, error) {
-	c := &Converter{CRD: crd, webhook: webhook}
+	c := &Converter{CRD: crd, webhook: webhook, admit: func(context.Context) error { return nil }}
+	c.types = sync.OnceValues(func() (managedfields.TypeConverter, error) { return newTypeConverter(crd) })
 	for i := range crd.Spec.Versions {
 		version, err := newVersion(crd, &crd.Spec.Versions[i])
 		if err != nil {
@@ -55,13 +65,15 @@ func (c *Converter) Version(name string) *Version {
 // HasWebhook reports whether conversion is more than a change of apiVersion.
 func (c *Converter) HasWebhook() bool { return c.webhook != nil }
 
-// Unavailable returns the *UnavailableError that has ended the calls to the
-// webhook, or nil.
+// Unavailable returns the *UnavailableError for which some call to the webhook
+// has gone without an answer, or nil.
 func (c *Converter) Unavailable() error {
 	if c.webhook == nil {
 		return nil
 	}
-	return c.webhook.unavailable()
+	c.webhook.mu.Lock()
+	defer c.webhook.mu.Unlock()
+	return cmp.Or(c.webhook.err, c.webhook.missed)
 }
 
 // Abandon ends the calls to the webhook, for a cause that was found out elsewhere.
@@ -71,18 +83,25 @@ func (c *Converter) Abandon(cause error) { _ = c.webhook.giveUp(cause) }
 // it. Like Read, Write and Store, it fails with a *RejectedError when the
 // fault is this object's, and with an *UnavailableError when it is not.
 func (c *Converter) Convert(ctx context.Context, object document.Content, to *Version) (document.Content, error) {
-	if c.webhook != nil && object.Version() != to.Name {
-		return c.webhook.convert(ctx, object, to.APIVersion)
+	if c.webhook == nil || object.Version() == to.Name {
+		return object.With("apiVersion", to.APIVersion), nil
 	}
-	return object.With("apiVersion", to.APIVersion), nil
+	if c.madeUp {
+		return c.webhook.convertMadeUp(ctx, object, to.APIVersion, c.admit)
+	}
+	if err := c.admit(ctx); err != nil {
+		return nil, err
+	}
+	return c.webhook.convert(ctx, object, to.APIVersion)
 }
 
-// Read returns what a client sees of a stored object at a version.
+// Read returns what a client sees at a version of an object in etcd, where it
+// may lie at any version.
 func (c *Converter) Read(ctx context.Context, stored document.Content, at *Version) (document.Content, error) {
-	if at == c.Storage && stored.Version() == at.Name {
+	if stored.Version() == at.Name {
 		return stored, nil
 	}
-	// Only the storage version's defaults are applied on a read.
+	// Only the stored version's defaults are applied on a read.
 	out, err := c.Convert(ctx, stored, at)
 	if err != nil {
 		return nil, err
@@ -90,14 +109,14 @@ func (c *Converter) Read(ctx context.Context, stored document.Content, at *Versi
 	return at.Prune(out), nil
 }
 
-// Write returns what a read at the storage version would show after a client
-// had written an object at a version. It does not validate.
+// Write returns what is stored when a client writes a whole object, status and
+// all, at a version. Like the other writes, it does not validate.
 func (c *Converter) Write(ctx context.Context, object document.Content, at *Version) (document.Content, error) {
 	return c.Store(ctx, at.Default(at.Prune(object)))
 }
 
-// Store is the second half of Write, for an object that its own version has
-// already pruned and defaulted.
+// Store is the last step of every write, for an object that its own version has
+// already pruned and defaulted. It is all that a migration does.
 func (c *Converter) Store(ctx context.Context, admitted document.Content) (document.Content, error) {
 	if admitted.Version() == c.Storage.Name {
 		return admitted, nil

@@ -43,25 +43,42 @@ type traffic struct {
 }
 
 // garbledError is an answer that is no valid ConversionReview.
-type garbledError struct{ cause string }
+type garbledError struct {
+	cause string
+	// dropped is true if there was no answer at all.
+	dropped bool
+}
 
 func (e *garbledError) Error() string { return e.cause }
 
+// slowError is an answer that does not come in time.
+type slowError struct{ cause string }
+
+func (e *slowError) Error() string { return e.cause }
+
 func (e *Endpoint) garbled(format string, args ...any) error {
-	return &garbledError{"the webhook " + e.name + " " + fmt.Sprintf(format, args...)}
+	return &garbledError{cause: "the webhook " + e.name + " " + fmt.Sprintf(format, args...)}
 }
 
-// review converts encoded objects. No error holds anything that the webhook
+// request is encoded objects, and the apiVersion to convert them to.
+type request struct {
+	desired string
+	objects [][]byte
+	// madeUp keeps net/http from sending the request again.
+	madeUp bool
+}
+
+// review converts a request's objects. No error holds anything that the webhook
 // sent, apart from RejectedError.Reply.
-func (e *Endpoint) review(ctx context.Context, desired string, objects [][]byte) ([]document.Content, error) {
+func (e *Endpoint) review(ctx context.Context, req request) ([]document.Content, error) {
 	ctx, cancel := context.WithTimeout(ctx, ReviewTimeout)
 	defer cancel()
 	uid := string(uuid.NewUUID())
-	body, err := e.post(ctx, encodeReview(e.reviewVersion, uid, desired, objects))
+	body, err := e.post(ctx, encodeReview(e.reviewVersion, uid, req.desired, req.objects), !req.madeUp)
 	if err != nil {
 		return nil, err
 	}
-	r, err := decodeReply(body, len(objects))
+	r, err := decodeReply(body, len(req.objects))
 	// The server checks neither the type nor the UID of a v1beta1 reply.
 	strict := e.reviewVersion == reviewV1
 	switch {
@@ -71,16 +88,16 @@ func (e *Endpoint) review(ctx context.Context, desired string, objects [][]byte)
 		return nil, &RejectedError{Cause: "the webhook rejects it", Reply: r.result.Message}
 	case strict && r.uid != uid:
 		return nil, e.garbled("answers with the wrong UID")
-	case len(r.objects) != len(objects):
+	case len(r.objects) != len(req.objects):
 		return nil, e.garbled("returns fewer objects than it was sent")
 	}
 	return r.objects, nil
 }
 
 // post sends a request, and sends it again while the answer is 429.
-func (e *Endpoint) post(ctx context.Context, payload []byte) ([]byte, error) {
+func (e *Endpoint) post(ctx context.Context, payload []byte, repeatable bool) ([]byte, error) {
 	for pause := 100 * time.Millisecond; ; pause *= 2 {
-		got, err := e.exchange(ctx, payload)
+		got, err := e.exchange(ctx, payload, repeatable)
 		if err != nil {
 			return nil, err
 		}
@@ -99,11 +116,11 @@ func (e *Endpoint) post(ctx context.Context, payload []byte) ([]byte, error) {
 }
 
 // exchange sends a request by the first way that is open.
-func (e *Endpoint) exchange(ctx context.Context, payload []byte) (*answer, error) {
+func (e *Endpoint) exchange(ctx context.Context, payload []byte, repeatable bool) (*answer, error) {
 	first, causes := int(e.open.Load()), make([]string, len(e.ways))
 	for step := range e.ways {
 		i := (first + step) % len(e.ways)
-		got, err := e.ways[i].exchange(ctx, e.name, payload)
+		got, err := e.ways[i].exchange(ctx, e.name, payload, repeatable)
 		if _, closed := errors.AsType[*closedError](err); !closed {
 			if err == nil && i != first {
 				e.open.Store(int32(i))

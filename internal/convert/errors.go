@@ -8,11 +8,21 @@ type RejectedError struct {
 	Cause string
 	// Annotations is true when the converted object's annotations are at fault.
 	Annotations bool
-	// Reply is the webhook's own message. It may quote values.
+	// Crashed is true when the webhook drops the connection, as it does on a panic.
+	Crashed bool
+	// Untracked is true when conversion works, and a server-side apply fails on its result.
+	Untracked bool
+	// Reply is the webhook's or the field manager's own message. It may quote values.
 	Reply string
 }
 
 func (e *RejectedError) Error() string { return e.Cause }
+
+// IsRejected reports whether an error is a *RejectedError.
+func IsRejected(err error) bool {
+	_, ok := errors.AsType[*RejectedError](err)
+	return ok
+}
 
 // UnavailableError says that the webhook gives no usable answer.
 type UnavailableError struct {

@@ -6,8 +6,8 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/convaudit/convaudit/internal/audit/compare"
 	"github.com/convaudit/convaudit/internal/document"
+	"github.com/convaudit/convaudit/internal/schema"
 )
 
 // The server's pruning and defaulting change an object in place, and allocate a
@@ -20,7 +20,7 @@ func (v *Version) Prune(object document.Content) document.Content {
 		return object
 	}
 	// The server sets the resource's own metadata aside while it prunes.
-	out := runtime.DeepCopyJSON(compare.Path{}.Field("metadata").Remove(object))
+	out := runtime.DeepCopyJSON(schema.Path{}.Field("metadata").Remove(object))
 	pruning.Prune(out, v.Schema.Structural, true)
 	defaulting.PruneNonNullableNullsWithoutDefaults(out, v.Schema.Structural)
 	// Told to drop what is malformed, as the server is on a read, this cannot fail.
@@ -32,7 +32,7 @@ func (v *Version) Prune(object document.Content) document.Content {
 }
 
 // prunable reports whether a value holds a null, or anything undeclared.
-func prunable(value any, node *compare.Schema) bool {
+func prunable(value any, node *schema.Node) bool {
 	if node == nil || node.FreeForm() {
 		return node == nil
 	}
@@ -43,7 +43,7 @@ func prunable(value any, node *compare.Schema) bool {
 			return true
 		}
 		for name, member := range value {
-			if (node.Parent != nil || !compare.IsEnvelope(name)) && prunable(member, node.Child(name)) {
+			if (node.Parent != nil || !schema.IsEnvelope(name)) && prunable(member, node.Child(name)) {
 				return true
 			}
 		}
@@ -68,7 +68,7 @@ func (v *Version) Default(object document.Content) document.Content {
 }
 
 // defaultable reports whether a value, or one below it, is unset and has a default.
-func (v *Version) defaultable(value any, node *compare.Schema) bool {
+func (v *Version) defaultable(value any, node *schema.Node) bool {
 	if value == nil {
 		return node.DefaultValue() != nil
 	}

@@ -15,13 +15,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 
-	"github.com/convaudit/convaudit/internal/audit/compare"
 	"github.com/convaudit/convaudit/internal/document"
+	"github.com/convaudit/convaudit/internal/schema"
 )
 
 // Violation is one way in which an object breaks its schema.
 type Violation struct {
-	Path compare.Path
+	Path schema.Path
 	// Rule completes the sentence "the field ...", and holds no value.
 	Rule string
 }
@@ -32,7 +32,7 @@ func (v *Version) Validate(ctx context.Context, object document.Content) []Viola
 	// this walks the object itself and asks them about one node at a time,
 	// which also spares them the many nodes that have only a type.
 	check, defaulted := v.validator(), map[string]any(v.Default(object))
-	run := validation{validator: check, path: make(compare.Path, 0, 8)}
+	run := validation{validator: check, path: make(schema.Path, 0, 8)}
 	run.node(defaulted, v.Schema)
 	if v.embeds {
 		run.addErrors(v.Schema, objectmeta.Validate(ctx, nil, defaulted, v.Schema.Structural, false), "is not a valid embedded resource")
@@ -45,8 +45,8 @@ func (v *Version) Validate(ctx context.Context, object document.Content) []Viola
 }
 
 // Accepts reports whether a value is valid at a node, CEL rules aside.
-func (v *Version) Accepts(value any, node *compare.Schema) bool {
-	run := validation{validator: v.validator(), path: compare.Path{{}}}
+func (v *Version) Accepts(value any, node *schema.Node) bool {
+	run := validation{validator: v.validator(), path: schema.Path{{}}}
 	run.node(value, node)
 	return len(run.found) == 0
 }
@@ -72,7 +72,7 @@ type validator struct {
 	rules       func() *cel.Validator
 }
 
-func newValidator(nodes []*compare.Schema) *validator {
+func newValidator(nodes []*schema.Node) *validator {
 	v := &validator{constraints: make([]func() *constraints, len(nodes))}
 	for _, node := range nodes {
 		own := *node.Constraints()
@@ -89,15 +89,15 @@ func newValidator(nodes []*compare.Schema) *validator {
 
 type validation struct {
 	*validator
-	path  compare.Path
+	path  schema.Path
 	found []Violation
 }
 
-func (r *validation) add(path compare.Path, rule string) {
+func (r *validation) add(path schema.Path, rule string) {
 	r.found = append(r.found, Violation{Path: slices.Clone(path), Rule: rule})
 }
 
-func (r *validation) node(value any, s *compare.Schema) {
+func (r *validation) node(value any, s *schema.Node) {
 	if !s.Described() || value == nil && s.Nullable {
 		return
 	}
@@ -122,7 +122,7 @@ func (r *validation) node(value any, s *compare.Schema) {
 		}
 	case []any:
 		for i, item := range value {
-			r.child(compare.Step{Kind: compare.StepItem, Index: i}, item, s.Item)
+			r.child(schema.Step{Kind: schema.StepItem, Index: i}, item, s.Item)
 		}
 		if len(value) > 1 && s.Unordered() && hasDuplicates(value, s) {
 			r.add(r.path, "has items with the same key")
@@ -130,13 +130,13 @@ func (r *validation) node(value any, s *compare.Schema) {
 	}
 }
 
-func (r *validation) child(step compare.Step, value any, s *compare.Schema) {
+func (r *validation) child(step schema.Step, value any, s *schema.Node) {
 	r.path = append(r.path, step)
 	r.node(value, s)
 	r.path = r.path[:len(r.path)-1]
 }
 
-func hasType(value any, s *compare.Schema) bool {
+func hasType(value any, s *schema.Node) bool {
 	is := func(name string) bool { return s.Type == name || s.Type == "" && !s.XIntOrString }
 	switch value := value.(type) {
 	case map[string]any:
@@ -155,14 +155,14 @@ func hasType(value any, s *compare.Schema) bool {
 	return is("null")
 }
 
-func hasDuplicates(list []any, s *compare.Schema) bool {
+func hasDuplicates(list []any, s *schema.Node) bool {
 	only := &structural.Structural{AdditionalProperties: &structural.StructuralOrBool{
 		Structural: &structural.Structural{Extensions: s.Extensions},
 	}}
 	return len(listtype.ValidateListSetsAndMaps(nil, only, map[string]any{"list": list})) > 0
 }
 
-func (r *validation) addErrors(root *compare.Schema, errs field.ErrorList, rule string) {
+func (r *validation) addErrors(root *schema.Node, errs field.ErrorList, rule string) {
 	for _, err := range errs {
 		r.add(declaredPrefix(root, err.Field).Path, rule)
 	}
@@ -170,7 +170,7 @@ func (r *validation) addErrors(root *compare.Schema, errs field.ErrorList, rule 
 
 // declaredPrefix follows a path as field.Path prints it, for as long as it
 // agrees with the schema. What it returns holds no map key.
-func declaredPrefix(s *compare.Schema, printed string) *compare.Schema {
+func declaredPrefix(s *schema.Node, printed string) *schema.Node {
 	for printed != "" {
 		next := s.Values
 		if printed[0] == '[' {

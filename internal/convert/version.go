@@ -9,9 +9,10 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 
-	"github.com/convaudit/convaudit/internal/audit/compare"
+	"github.com/convaudit/convaudit/internal/schema"
 )
 
 // Version is one version of a CRD, ready to prune, default and validate.
@@ -21,13 +22,15 @@ type Version struct {
 	// StatusSubresource is true when a write to the object leaves its status alone.
 	StatusSubresource bool
 	// Schema is the root of Nodes, which are indexed by ID.
-	Schema *compare.Schema
-	Nodes  []*compare.Schema
+	Schema *schema.Node
+	Nodes  []*schema.Node
 
+	kind                 runtimeschema.GroupVersionKind
+	update, updateStatus strategy
 	// embeds is true if the schema has an embedded resource.
 	embeds bool
 	// defaulted lists, by node ID, the children at or below which there is a default.
-	defaulted [][]*compare.Schema
+	defaulted [][]*schema.Node
 	validator func() *validator
 }
 
@@ -58,11 +61,13 @@ func newVersion(crd *apiextensionsv1.CustomResourceDefinition, spec *apiextensio
 		APIVersion:        crd.Spec.Group + "/" + spec.Name,
 		Served:            spec.Served,
 		StatusSubresource: spec.Subresources != nil && spec.Subresources.Status != nil,
-		Nodes:             compare.Compile(root),
+		Nodes:             schema.Compile(root),
 	}
 	v.Schema = v.Nodes[0]
-	v.embeds = slices.ContainsFunc(v.Nodes, func(node *compare.Schema) bool { return node.XEmbeddedResource })
-	v.defaulted = make([][]*compare.Schema, len(v.Nodes))
+	v.kind = runtimeschema.GroupVersionKind{Group: crd.Spec.Group, Version: spec.Name, Kind: crd.Spec.Names.Kind}
+	v.update, v.updateStatus = newStrategies(v.kind, v.StatusSubresource)
+	v.embeds = slices.ContainsFunc(v.Nodes, func(node *schema.Node) bool { return node.XEmbeddedResource })
+	v.defaulted = make([][]*schema.Node, len(v.Nodes))
 	for _, node := range slices.Backward(v.Nodes[1:]) {
 		if node.DefaultValue() != nil || len(v.defaulted[node.ID]) > 0 {
 			v.defaulted[node.Parent.ID] = append(v.defaulted[node.Parent.ID], node)

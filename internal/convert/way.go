@@ -42,7 +42,7 @@ type answer struct {
 }
 
 // exchange posts a payload to the webhook of that name. It follows no redirect.
-func (w way) exchange(ctx context.Context, name string, payload []byte) (*answer, error) {
+func (w way) exchange(ctx context.Context, name string, payload []byte, repeatable bool) (*answer, error) {
 	if w.closed != nil {
 		return nil, &closedError{w.closed.Error()}
 	}
@@ -59,7 +59,9 @@ func (w way) exchange(ctx context.Context, name string, payload []byte) (*answer
 	request.Header.Set("Accept", "application/json")
 	// Conversion has no side effects. This lets net/http send the request again
 	// when a kept connection turns out to be closed, and adds no header.
-	request.Header["Idempotency-Key"] = nil
+	if repeatable {
+		request.Header["Idempotency-Key"] = nil
+	}
 	response, err := w.transport.RoundTrip(request)
 	if err != nil {
 		return nil, transportError(ctx, name, connected.Load(), err)
@@ -85,7 +87,7 @@ func transportError(ctx context.Context, name string, connected bool, err error)
 	op, isOp := errors.AsType[*net.OpError](err)
 	switch {
 	case ctx.Err() != nil:
-		return fmt.Errorf("the webhook %s does not answer within %s", name, ReviewTimeout)
+		return &slowError{fmt.Sprintf("the webhook %s does not answer within %s", name, ReviewTimeout)}
 	case untrusted:
 		// This is no closedError: the other way verifies no certificate.
 		return fmt.Errorf("the certificate of the webhook %s does not verify against the CRD's caBundle", name)
@@ -99,7 +101,7 @@ func transportError(ctx context.Context, name string, connected bool, err error)
 
 // dropped is what a handler that panics on one object looks like.
 func dropped(name string) error {
-	return &garbledError{"the webhook " + name + " closes the connection"}
+	return &garbledError{cause: "the webhook " + name + " closes the connection", dropped: true}
 }
 
 // lostConnection matches the service proxy's words for a webhook that has hung

@@ -6,14 +6,17 @@ import (
 	"errors"
 	"runtime"
 	"sync"
+	"time"
 
 	"github.com/convaudit/convaudit/internal/document"
 )
 
-// A batch ends with the object that reaches either bound.
+// A batch ends with the object that reaches either bound. Its size starts small,
+// and follows the webhook's speed so that a review takes about batchTime.
 const (
-	batchObjects = 100
-	batchBytes   = 512 << 10
+	firstBatchObjects, maxBatchObjects = 4, 100
+	batchBytes                         = 512 << 10
+	batchTime                          = 2 * time.Second
 )
 
 // Webhook converts objects of one CRD through its conversion webhook. Callers
@@ -31,12 +34,15 @@ type Webhook struct {
 	mu sync.Mutex
 	// queues is keyed by the desired apiVersion.
 	queues map[string]*queue
+	// batchObjects is the size of the next batch.
+	batchObjects int
 	evidence
 	// sending is the number of batches that may yet prove the webhook. sent is
 	// signalled at the end of each.
 	sending int
 	sent    sync.Cond
-	err     error
+	// err has ended all calls, and missed a single one.
+	err, missed error
 	// abort ends the requests in flight once err is set.
 	broken context.Context
 	abort  context.CancelFunc
@@ -51,6 +57,7 @@ type queue struct {
 type call struct {
 	object  document.Content
 	encoded []byte
+	madeUp  bool
 	result  document.Content
 	err     error
 	done    chan struct{}
@@ -63,7 +70,7 @@ func (c *call) finish(result document.Content, err error) {
 
 // newWebhook returns a client for one audit. Its requests end with ctx.
 func newWebhook(ctx context.Context, endpoint *Endpoint) *Webhook {
-	w := &Webhook{endpoint: endpoint, queues: map[string]*queue{}}
+	w := &Webhook{endpoint: endpoint, queues: map[string]*queue{}, batchObjects: firstBatchObjects}
 	w.sent.L = &w.mu
 	w.broken, w.abort = context.WithCancel(ctx)
 	return w
@@ -74,14 +81,15 @@ func UnavailableWebhook(cause string) *Webhook {
 	return &Webhook{err: &UnavailableError{Cause: cause}}
 }
 
-func (w *Webhook) unavailable() error {
+func (w *Webhook) ended() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.err
 }
 
-func (w *Webhook) convert(ctx context.Context, object document.Content, desired string) (document.Content, error) {
-	if err := w.unavailable(); err != nil {
+// newCall encodes an object, unless the webhook is not to be asked.
+func (w *Webhook) newCall(object document.Content, desired string) (*call, error) {
+	if err := w.ended(); err != nil {
 		return nil, err
 	}
 	if cause := cmp.Or(w.Unknown[document.VersionOf(desired)], w.Unknown[object.Version()]); cause != "" {
@@ -91,8 +99,14 @@ func (w *Webhook) convert(ctx context.Context, object document.Content, desired 
 	if err != nil {
 		return nil, &RejectedError{Cause: "it cannot be written as JSON"}
 	}
-	c := &call{object: object, encoded: encoded, done: make(chan struct{})}
+	return &call{object: object, encoded: encoded, done: make(chan struct{})}, nil
+}
 
+func (w *Webhook) convert(ctx context.Context, object document.Content, desired string) (document.Content, error) {
+	c, err := w.newCall(object, desired)
+	if err != nil {
+		return nil, err
+	}
 	w.mu.Lock()
 	q := w.queues[desired]
 	if q == nil {
@@ -120,10 +134,10 @@ func (w *Webhook) convert(ctx context.Context, object document.Content, desired 
 // collect waits for a free slot at the endpoint, and sends one batch.
 func (w *Webhook) collect(q *queue, desired string) {
 	w.endpoint.slots <- struct{}{}
-	var unanswered []*call
+	var failed []*call
 	for _, c := range w.send(w.take(q, desired), desired) {
 		if w.failsAgain(c, desired) {
-			unanswered = append(unanswered, c)
+			failed = append(failed, c)
 		}
 	}
 	<-w.endpoint.slots
@@ -132,7 +146,7 @@ func (w *Webhook) collect(q *queue, desired string) {
 	w.sending--
 	w.sent.Broadcast()
 	w.mu.Unlock()
-	for _, c := range unanswered {
+	for _, c := range failed {
 		w.blame(c, desired)
 	}
 }
@@ -143,14 +157,14 @@ func (w *Webhook) take(q *queue, desired string) []*call {
 	// making a lone caller wait for a timer.
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for seen := 0; seen < len(q.calls) && len(q.calls) < batchObjects; {
+	for seen := 0; seen < len(q.calls) && len(q.calls) < w.batchObjects; {
 		seen = len(q.calls)
 		w.mu.Unlock()
 		runtime.Gosched()
 		w.mu.Lock()
 	}
 	n, size := 0, 0
-	for ; n < min(len(q.calls), batchObjects) && size < batchBytes; n++ {
+	for ; n < min(len(q.calls), w.batchObjects) && size < batchBytes; n++ {
 		size += len(q.calls[n].encoded)
 	}
 	batch := q.calls[:n:n]
@@ -164,31 +178,20 @@ func (w *Webhook) take(q *queue, desired string) []*call {
 
 // send converts a batch. One bad object fails a whole review, so a failed batch
 // is halved until that object stands alone. It finishes every call but those
-// that it returns, for which the webhook gave no proper answer.
-func (w *Webhook) send(batch []*call, desired string) (unanswered []*call) {
-	objects := make([][]byte, len(batch))
-	for i, c := range batch {
-		objects[i] = c.encoded
-	}
-	var converted []document.Content
-	err := w.unavailable()
-	if err == nil {
-		converted, err = w.endpoint.review(w.broken, desired, objects)
-	}
-
-	_, rejected := errors.AsType[*RejectedError](err)
-	_, garbled := errors.AsType[*garbledError](err)
+// that it returns, which have failed alone.
+func (w *Webhook) send(batch []*call, desired string) (failed []*call) {
+	converted, err := w.review(batch, desired)
+	_, slow := errors.AsType[*slowError](err)
 	switch {
 	case err == nil:
-		w.mu.Lock()
-		if w.proven == nil {
-			w.proven = &sample{objects[0], desired}
-		}
-		w.mu.Unlock()
 		for i, c := range batch {
 			c.finish(accept(c.object, converted[i], desired))
 		}
-	case !rejected && !garbled:
+	case slow && len(batch) > 1:
+		for i := range batch {
+			failed = append(failed, w.send(batch[i:i+1], desired)...)
+		}
+	case !mayBeTheObjects(err):
 		err = w.giveUp(err)
 		for _, c := range batch {
 			c.finish(nil, err)
@@ -196,13 +199,39 @@ func (w *Webhook) send(batch []*call, desired string) (unanswered []*call) {
 	case len(batch) > 1:
 		half := len(batch) / 2
 		return append(w.send(batch[:half], desired), w.send(batch[half:], desired)...)
-	case rejected:
-		batch[0].finish(nil, err)
 	default:
 		batch[0].err = err
 		return batch
 	}
-	return nil
+	return failed
+}
+
+// review sends one request, and learns what it can of the webhook from it.
+func (w *Webhook) review(batch []*call, desired string) ([]document.Content, error) {
+	if err := w.ended(); err != nil {
+		return nil, err
+	}
+	objects := make([][]byte, len(batch))
+	for i, c := range batch {
+		objects[i] = c.encoded
+	}
+	start := time.Now()
+	converted, err := w.endpoint.review(w.broken, request{desired: desired, objects: objects, madeUp: batch[0].madeUp})
+	fits := int(batchTime * time.Duration(len(batch)) / max(time.Since(start), 1))
+
+	w.mu.Lock()
+	w.batchObjects = max(min(fits, 4*w.batchObjects, maxBatchObjects), 1)
+	if w.failedInARow++; err == nil {
+		w.failedInARow = 0
+		w.proven = cmp.Or(w.proven, &request{desired: desired, objects: objects[:1:1]})
+	}
+	doubtful := w.proven != nil && w.failedInARow > giveUpAfter
+	w.mu.Unlock()
+	// Halving would send a webhook that is down hundreds of requests.
+	if doubtful && mayBeTheObjects(err) {
+		err = cmp.Or(w.checkAlive(), err)
+	}
+	return converted, err
 }
 
 func (w *Webhook) giveUp(cause error) error {

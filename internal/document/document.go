@@ -79,6 +79,15 @@ func (c Content) WithMeta(field string, value any) Content {
 	return c.With("metadata", map[string]any(Content(c.Metadata()).With(field, value)))
 }
 
+// Naming returns a copy with the apiVersion, kind, name and namespace of another resource.
+func (c Content) Naming(other Content) Content {
+	c = c.With("apiVersion", other["apiVersion"]).With("kind", other["kind"]).WithMeta("name", other.Meta("name"))
+	if namespace := other.Meta("namespace"); namespace != "" {
+		return c.WithMeta("namespace", namespace)
+	}
+	return c
+}
+
 // Row is one object at one moment, as each version shows it.
 type Row struct {
 	// Key orders rows as the API server's storage does.

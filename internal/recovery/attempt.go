@@ -9,6 +9,7 @@ import (
 	"github.com/convaudit/convaudit/internal/audit/compare"
 	"github.com/convaudit/convaudit/internal/convert"
 	"github.com/convaudit/convaudit/internal/document"
+	"github.com/convaudit/convaudit/internal/schema"
 )
 
 // attempt is a try at restoring an object's values with one write at one version.
@@ -135,7 +136,7 @@ func (g group) putInto(object document.Content) document.Content {
 	for _, seen := range g {
 		loss := seen.Loss
 		switch last := loss.Path[len(loss.Path)-1]; {
-		case last.Kind == compare.StepItem && last.Index < 0:
+		case last.Kind == schema.StepItem && last.Index < 0:
 			// Inserting shifts the other items, so it comes last.
 			items = append(items, loss)
 		case loss.Value == nil && !loss.Known:

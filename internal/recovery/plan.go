@@ -10,7 +10,7 @@ import (
 
 	"github.com/convaudit/convaudit/api/v1alpha1"
 	"github.com/convaudit/convaudit/internal/audit/checks"
-	"github.com/convaudit/convaudit/internal/audit/compare"
+	"github.com/convaudit/convaudit/internal/schema"
 )
 
 // Plan is what can be done about the losses of a scan.
@@ -128,7 +128,7 @@ func losses(o *checks.Object, observed []checks.Observation) (known []group, unk
 	for _, seen := range observed {
 		pattern := seen.Path.Pattern()
 		if seen.Loss.Known || slices.ContainsFunc(documented, func(g group) bool {
-			return compare.Covers(g[0].Path.Pattern(), pattern) || compare.Covers(pattern, g[0].Path.Pattern())
+			return schema.Covers(g[0].Path.Pattern(), pattern) || schema.Covers(pattern, g[0].Path.Pattern())
 		}) {
 			continue
 		}

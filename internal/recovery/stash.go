@@ -10,6 +10,7 @@ import (
 	"github.com/convaudit/convaudit/internal/audit/checks"
 	"github.com/convaudit/convaudit/internal/audit/compare"
 	"github.com/convaudit/convaudit/internal/document"
+	"github.com/convaudit/convaudit/internal/schema"
 )
 
 // stashed looks for a lost value in the stored object's annotations. A stash
@@ -37,7 +38,7 @@ func stashed(o *checks.Object, loss *checks.Loss) (any, bool) {
 // the stash as in the live object. The list may have been edited since.
 func sameItems(loss *checks.Loss, skipped int, live, stash map[string]any) bool {
 	for i, step := range loss.Path {
-		if step.Kind != compare.StepItem && step.Kind != compare.StepKey {
+		if step.Kind != schema.StepItem && step.Kind != schema.StepKey {
 			continue
 		}
 		if i < skipped {
@@ -46,7 +47,7 @@ func sameItems(loss *checks.Loss, skipped int, live, stash map[string]any) bool 
 		item, _ := loss.Path[:i+1].Get(live)
 		saved, _ := loss.Path[skipped : i+1].Get(stash)
 		differs := func(d compare.Difference) bool { return d.Change != compare.Added }
-		if step.Kind == compare.StepItem && slices.ContainsFunc(compare.DiffValues(item, saved, loss.Version.Schema.At(loss.Path[:i+1])), differs) {
+		if step.Kind == schema.StepItem && slices.ContainsFunc(compare.DiffValues(item, saved, loss.Version.Schema.At(loss.Path[:i+1])), differs) {
 			return false
 		}
 	}

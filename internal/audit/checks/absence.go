@@ -3,10 +3,10 @@ package checks
 import (
 	"context"
 
-	"github.com/convaudit/convaudit/internal/audit/compare"
 	"github.com/convaudit/convaudit/internal/audit/sample"
 	"github.com/convaudit/convaudit/internal/convert"
 	"github.com/convaudit/convaudit/internal/document"
+	"github.com/convaudit/convaudit/internal/schema"
 )
 
 // This file finds out what can have made an owned field vanish.
@@ -48,7 +48,7 @@ func (h holding) experiment(ctx context.Context, leaf absence, keyed bool) (abse
 		return absenceVerdict{cause: undone}, nil
 	case got == ignored:
 		alias, err := h.k.storedAs(ctx, h.at, h.live, leaf.node)
-		if compare.Covers(alias, leaf.path.Pattern()) {
+		if schema.Covers(alias, leaf.path.Pattern()) {
 			alias = ""
 		}
 		return absenceVerdict{cause: unstorable, alias: alias}, err
@@ -123,7 +123,7 @@ func (h holding) zeros(leaf absence, keyed bool) []any {
 }
 
 // reach returns the live object with room for a missing field, and its path.
-func (h holding) reach(leaf absence) (document.Content, compare.Path) {
+func (h holding) reach(leaf absence) (document.Content, schema.Path) {
 	if !leaf.node.Described() {
 		return h.live, leaf.path
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/convaudit/convaudit/internal/audit/sample"
 	"github.com/convaudit/convaudit/internal/convert"
 	"github.com/convaudit/convaudit/internal/document"
+	"github.com/convaudit/convaudit/internal/schema"
 )
 
 // When a renamed field is lost, one check sees it under its old name and another
@@ -30,7 +31,7 @@ func (k *Kind) shownAs(ctx context.Context, o *Object, view *View, d compare.Dif
 
 // storedAs returns the pattern under which a field of a version is stored, or ""
 // if it is not stored, or not in just one place.
-func (k *Kind) storedAs(ctx context.Context, at *convert.Version, object document.Content, node *compare.Schema) (string, error) {
+func (k *Kind) storedAs(ctx context.Context, at *convert.Version, object document.Content, node *schema.Node) (string, error) {
 	if !node.Described() {
 		return "", nil
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/convaudit/convaudit/internal/audit/sample"
 	"github.com/convaudit/convaudit/internal/convert"
 	"github.com/convaudit/convaudit/internal/document"
+	"github.com/convaudit/convaudit/internal/schema"
 )
 
 // This file tells a value that conversion drops from one that it re-expresses.
@@ -28,7 +29,7 @@ func (k *Kind) dropped(ctx context.Context, j journey, d compare.Difference) ([]
 	if len(leaves) == 0 {
 		leaves = append(leaves, d.Source())
 	}
-	var carried, lost []compare.Path
+	var carried, lost []schema.Path
 	for _, leaf := range leaves {
 		ok, err := k.carried(ctx, j, leaf)
 		if err == nil && !ok {
@@ -61,8 +62,8 @@ func (k *Kind) dropped(ctx context.Context, j journey, d compare.Difference) ([]
 
 // highestApartFrom returns the highest node on a path, down to a depth, that
 // holds none of the carried values.
-func highestApartFrom(carried []compare.Path, path compare.Path, depth int) compare.Path {
-	for len(path) > depth && !slices.ContainsFunc(carried, func(c compare.Path) bool { return c.HasPrefix(path.Parent()) }) {
+func highestApartFrom(carried []schema.Path, path schema.Path, depth int) schema.Path {
+	for len(path) > depth && !slices.ContainsFunc(carried, func(c schema.Path) bool { return c.HasPrefix(path.Parent()) }) {
 		path = path.Parent()
 	}
 	return path
@@ -106,7 +107,7 @@ func (k *Kind) carried(ctx context.Context, j journey, leaf compare.Located) (bo
 
 // dropsUnknown reports whether a route drops a made-up key beside a field. Where
 // the schema says free-form, that shows a Go type, whose zeros say nothing.
-func (k *Kind) dropsUnknown(ctx context.Context, r route, object document.Content, field compare.Path) (bool, error) {
+func (k *Kind) dropsUnknown(ctx context.Context, r route, object document.Content, field schema.Path) (bool, error) {
 	canary := field.Parent().Key(sample.Key)
 	return ask(k, question{r.topic("drops unknown"), r.at, canary.Pattern()}, func() (bool, error) {
 		a, err := k.travel(ctx, r, canary.Set(object, "probe"))
@@ -146,20 +147,20 @@ func (k *Kind) standsIn(ctx context.Context, j journey, leaf compare.Located) (b
 }
 
 // twins returns the few fields nearest to a leaf that have its value.
-func twins(j journey, leaf compare.Located) []compare.Path {
+func twins(j journey, leaf compare.Located) []schema.Path {
 	const most = 3
 	if compare.Zero(leaf.Value) || !compare.Scalar(leaf.Value) {
 		return nil
 	}
 	// A successor stands in the same list item as the field that it succeeds.
 	scope := leaf.Path.Parent()
-	for len(scope) > 1 && scope[len(scope)-1].Kind != compare.StepItem {
+	for len(scope) > 1 && scope[len(scope)-1].Kind != schema.StepItem {
 		scope = scope.Parent()
 	}
 	around, _ := scope.Get(j.source)
 	found := slices.DeleteFunc(compare.Located{Path: scope, Schema: j.at.Schema.At(scope), Value: around}.Find(leaf.Value),
-		func(path compare.Path) bool { return path.HasPrefix(leaf.Path) })
-	slices.SortStableFunc(found, func(a, b compare.Path) int { return len(a) - len(b) })
+		func(path schema.Path) bool { return path.HasPrefix(leaf.Path) })
+	slices.SortStableFunc(found, func(a, b schema.Path) int { return len(a) - len(b) })
 	return found[:min(len(found), most)]
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/convaudit/convaudit/internal/audit/compare"
 	"github.com/convaudit/convaudit/internal/audit/objectset"
 	"github.com/convaudit/convaudit/internal/convert"
+	"github.com/convaudit/convaudit/internal/schema"
 )
 
 // census records which objects use which field, and keeps one specimen for each
@@ -95,7 +96,7 @@ func (k *Kind) Count(o *Object) {
 }
 
 // markTraits reports whether a value says anything, and marks the nodes that do.
-func markTraits(traits *bitset.BitSet, nodes uint, value any, node *compare.Schema) bool {
+func markTraits(traits *bitset.BitSet, nodes uint, value any, node *schema.Node) bool {
 	if !node.Described() {
 		return node != nil && !compare.Zero(value)
 	}
@@ -126,7 +127,7 @@ func markTraits(traits *bitset.BitSet, nodes uint, value any, node *compare.Sche
 // The methods below are for after the last call to Count.
 
 // users returns the objects that have a value at a node of a version.
-func (k *Kind) users(v *convert.Version, node *compare.Schema) *objectset.Set {
+func (k *Kind) users(v *convert.Version, node *schema.Node) *objectset.Set {
 	return &k.census.versions[v].users[node.ID]
 }
 
@@ -137,7 +138,7 @@ func (k *Kind) writersOf(objects *objectset.Set, v *convert.Version) []string {
 }
 
 // specimenFor returns the specimen that uses a node, or nil.
-func (k *Kind) specimenFor(v *convert.Version, node *compare.Schema) *Object {
+func (k *Kind) specimenFor(v *convert.Version, node *schema.Node) *Object {
 	if s := k.census.versions[v].specimens[node.ID]; s != nil {
 		return s.Object
 	}
@@ -146,8 +147,8 @@ func (k *Kind) specimenFor(v *convert.Version, node *compare.Schema) *Object {
 
 // chosenFor reports whether an object is the specimen of a node, or of the
 // stored fields beside it, on which a converter's handling of it may depend.
-func (k *Kind) chosenFor(o *Object, v *convert.Version, node *compare.Schema) bool {
-	chosen := func(v *convert.Version, node *compare.Schema) bool {
+func (k *Kind) chosenFor(o *Object, v *convert.Version, node *schema.Node) bool {
+	chosen := func(v *convert.Version, node *schema.Node) bool {
 		specimens := k.census.versions[v].specimens
 		return slices.ContainsFunc([]*specimen{specimens[node.ID], specimens[len(v.Nodes)+node.ID]},
 			func(s *specimen) bool { return s != nil && s.Object == o })
@@ -156,7 +157,7 @@ func (k *Kind) chosenFor(o *Object, v *convert.Version, node *compare.Schema) bo
 	if node.Item != nil {
 		around = node.Item
 	}
-	return chosen(v, node) || slices.ContainsFunc(k.Storage.Schema.Nearest(around.Path).Children(), func(stored *compare.Schema) bool {
+	return chosen(v, node) || slices.ContainsFunc(k.Storage.Schema.Nearest(around.Path).Children(), func(stored *schema.Node) bool {
 		return v.Schema.At(stored.Path) == nil && chosen(k.Storage, stored)
 	})
 }

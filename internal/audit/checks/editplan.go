@@ -7,6 +7,7 @@ import (
 	"github.com/convaudit/convaudit/internal/audit/sample"
 	"github.com/convaudit/convaudit/internal/convert"
 	"github.com/convaudit/convaudit/internal/document"
+	"github.com/convaudit/convaudit/internal/schema"
 )
 
 // mostLoose bounds the probes in content that has no schema to bound them.
@@ -68,7 +69,7 @@ func planEdits(at *convert.Version, base probeBase, wanted func(compare.Located)
 			l.Schema.DefaultValue() != nil && at.Accepts(zero, l.Schema) {
 			deal("zero", 1, e.to(zero))
 		}
-		if step := l.Path[len(l.Path)-1]; len(base.stash) > 0 && l.Schema.Described() && step.Kind == compare.StepField && !l.Schema.Parent.Requires(step.Name) {
+		if step := l.Path[len(l.Path)-1]; len(base.stash) > 0 && l.Schema.Described() && step.Kind == schema.StepField && !l.Schema.Parent.Requires(step.Name) {
 			e.remove = true
 			deal("clear", 2, e)
 		}

@@ -6,6 +6,7 @@ import (
 	"github.com/convaudit/convaudit/api/v1alpha1"
 	"github.com/convaudit/convaudit/internal/audit/compare"
 	"github.com/convaudit/convaudit/internal/convert"
+	"github.com/convaudit/convaudit/internal/schema"
 )
 
 // observations words the outcomes of an editor's probes.
@@ -64,13 +65,13 @@ func (e *editor) observations() []Observation {
 }
 
 // trap starts an observation that concerns no object in particular.
-func (e *editor) trap(reason v1alpha1.Reason, severity v1alpha1.Severity, path compare.Path) Observation {
+func (e *editor) trap(reason v1alpha1.Reason, severity v1alpha1.Severity, path schema.Path) Observation {
 	return Observation{Reason: reason, Severity: severity, Path: path, Versions: []string{e.version.Name, e.k.Storage.Name}}
 }
 
 // risk starts an observation of damage that an edit will do to the objects that
 // use a path of a version, or else the nearest path above it.
-func (e *editor) risk(reason v1alpha1.Reason, of *convert.Version, path compare.Path) Observation {
+func (e *editor) risk(reason v1alpha1.Reason, of *convert.Version, path schema.Path) Observation {
 	node := of.Schema.Nearest(path)
 	for node.Parent != nil && e.k.users(of, node).Len() == 0 {
 		node = node.Parent

@@ -5,6 +5,7 @@ import (
 
 	"github.com/convaudit/convaudit/internal/audit/compare"
 	"github.com/convaudit/convaudit/internal/convert"
+	"github.com/convaudit/convaudit/internal/schema"
 )
 
 // FieldUse says how the served versions show one stored field that objects use.
@@ -18,7 +19,7 @@ type FieldUse struct {
 
 // FieldUses describes each used field of the storage version, by its specimen.
 func (k *Kind) FieldUses(ctx context.Context) ([]FieldUse, error) {
-	leaves := map[*Object]map[*compare.Schema]compare.Located{}
+	leaves := map[*Object]map[*schema.Node]compare.Located{}
 	var uses []FieldUse
 	for _, node := range k.Storage.Nodes[1:] {
 		o := k.specimenFor(k.Storage, node)
@@ -26,7 +27,7 @@ func (k *Kind) FieldUses(ctx context.Context) ([]FieldUse, error) {
 			continue
 		}
 		if leaves[o] == nil {
-			leaves[o] = map[*compare.Schema]compare.Located{}
+			leaves[o] = map[*schema.Node]compare.Located{}
 			for _, leaf := range compare.Root(o.Stored, k.Storage.Schema).Leaves() {
 				leaves[o][k.Storage.Schema.Nearest(leaf.Path)] = leaf
 			}

@@ -6,15 +6,15 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/convaudit/convaudit/internal/audit/compare"
 	"github.com/convaudit/convaudit/internal/audit/sample"
 	"github.com/convaudit/convaudit/internal/document"
+	"github.com/convaudit/convaudit/internal/schema"
 )
 
 // fill gives a value to every field of a version that no object uses, and
 // returns what became of each on a route.
-func (k *Kind) fill(ctx context.Context, r route) (map[*compare.Schema]outcome, error) {
-	return ask(k, question{topic: r.topic("fill"), version: r.at}, func() (map[*compare.Schema]outcome, error) {
+func (k *Kind) fill(ctx context.Context, r route) (map[*schema.Node]outcome, error) {
+	return ask(k, question{topic: r.topic("fill"), version: r.at}, func() (map[*schema.Node]outcome, error) {
 		base := k.richest(r)
 		var results tally
 		var edits []edit

@@ -9,6 +9,7 @@ import (
 	"github.com/convaudit/convaudit/internal/audit/compare"
 	"github.com/convaudit/convaudit/internal/audit/sample"
 	"github.com/convaudit/convaudit/internal/document"
+	"github.com/convaudit/convaudit/internal/schema"
 )
 
 // invented reports whether a value that a write adds comes from a default or a
@@ -60,8 +61,8 @@ func variations(view *View, dropItems bool) iter.Seq[document.Content] {
 
 // itemOf returns the path of the outermost list item or map entry on a path, or
 // else the path itself.
-func itemOf(path compare.Path) compare.Path {
-	if at := slices.IndexFunc(path, func(s compare.Step) bool { return s.Kind == compare.StepItem || s.Kind == compare.StepKey }); at >= 0 {
+func itemOf(path schema.Path) schema.Path {
+	if at := slices.IndexFunc(path, func(s schema.Step) bool { return s.Kind == schema.StepItem || s.Kind == schema.StepKey }); at >= 0 {
 		return path[:at+1]
 	}
 	return path

@@ -10,6 +10,7 @@ import (
 	"github.com/convaudit/convaudit/internal/audit/compare"
 	"github.com/convaudit/convaudit/internal/convert"
 	"github.com/convaudit/convaudit/internal/document"
+	"github.com/convaudit/convaudit/internal/schema"
 )
 
 // Kind is one audit of one CRD: its converter, and what has been learned so far.
@@ -115,11 +116,11 @@ func alike(a, b document.Content, at *convert.Version) bool {
 
 // storageDeclares reports whether the storage version has a node's path, with
 // the same type.
-func (k *Kind) storageDeclares(node *compare.Schema) bool {
+func (k *Kind) storageDeclares(node *schema.Node) bool {
 	return sameShape(node, k.Storage.Schema.At(node.Path))
 }
 
-func sameShape(a, b *compare.Schema) bool {
+func sameShape(a, b *schema.Node) bool {
 	return a != nil && b != nil && (a.Type == b.Type || a.FreeForm() || b.FreeForm())
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/convaudit/convaudit/internal/audit/compare"
 	"github.com/convaudit/convaudit/internal/document"
+	"github.com/convaudit/convaudit/internal/schema"
 )
 
 // manager is one entry of managedFields.
@@ -75,10 +76,10 @@ func (o *Object) writersAt(version string) []string {
 
 // owners returns the managers that own a path of content, alone or as part of
 // an atomic value. The path need not exist in the live object.
-func (o *Object) owners(content document.Content, root *compare.Schema, path compare.Path) []string {
+func (o *Object) owners(content document.Content, root *schema.Node, path schema.Path) []string {
 	elements := make([]fieldpath.PathElement, len(path))
 	for i, step := range path {
-		if step.Kind != compare.StepItem {
+		if step.Kind != schema.StepItem {
 			elements[i] = fieldpath.FieldNameElement(step.Name)
 			continue
 		}
@@ -109,7 +110,7 @@ func (o *Object) owners(content document.Content, root *compare.Schema, path com
 // ownersOfAll returns the owners of what a difference concerns, and whether each
 // part of a removed value has one. Removing a struct on purpose can leave it
 // owned, with those of its fields that were already missing.
-func (o *Object) ownersOfAll(content document.Content, root *compare.Schema, d compare.Difference) (names []string, all bool) {
+func (o *Object) ownersOfAll(content document.Content, root *schema.Node, d compare.Difference) (names []string, all bool) {
 	parts := slices.DeleteFunc(d.Source().Leaves(), func(leaf compare.Located) bool { return leaf.Schema == nil })
 	if d.Change != compare.Removed || len(parts) == 0 {
 		parts = []compare.Located{d.Source()}
@@ -124,12 +125,12 @@ func (o *Object) ownersOfAll(content document.Content, root *compare.Schema, d c
 	return names, true
 }
 
-func atomic(node *compare.Schema) bool {
+func atomic(node *schema.Node) bool {
 	return node.Described() && (node.Type == "array" && !node.Unordered() || node.XMapType != nil && *node.XMapType == "atomic")
 }
 
 // itemElement returns the name by which managedFields knows a list's item.
-func itemElement(item any, list *compare.Schema) fieldpath.PathElement {
+func itemElement(item any, list *schema.Node) fieldpath.PathElement {
 	if list == nil || len(list.XListMapKeys) == 0 {
 		return fieldpath.ValueElement(value.NewValueInterface(item))
 	}

@@ -5,6 +5,7 @@ import (
 	"github.com/convaudit/convaudit/internal/audit/compare"
 	"github.com/convaudit/convaudit/internal/audit/objectset"
 	"github.com/convaudit/convaudit/internal/convert"
+	"github.com/convaudit/convaudit/internal/schema"
 )
 
 // Observation is one sighting of a fault. The audit merges those of one cause
@@ -13,7 +14,7 @@ type Observation struct {
 	Reason   v1alpha1.Reason
 	Severity v1alpha1.Severity
 	// Path is the exact place. Only its pattern is reported.
-	Path compare.Path
+	Path schema.Path
 	// Alias is the pattern of the same field in the other version, if it differs.
 	Alias    string
 	Versions []string
@@ -36,7 +37,7 @@ type Loss struct {
 	// Version is the version that Path and Value are written in.
 	Version *convert.Version
 	// Path has the list positions of the live object, and -1 for a lost item.
-	Path compare.Path
+	Path schema.Path
 	// Value is the lost value if Known is true.
 	Value any
 	Known bool
@@ -104,13 +105,13 @@ func atRisk(writers []string) v1alpha1.Severity {
 }
 
 // unreadable observes that a check cannot parse what it needs of an object.
-func unreadable(path compare.Path, message, remedy string) Observation {
+func unreadable(path schema.Path, message, remedy string) Observation {
 	return Observation{
 		Reason: v1alpha1.ReasonMalformedMetadata, Severity: v1alpha1.SeverityInfo, Path: path, Unchecked: true,
 	}.saying(message, remedy)
 }
 
 var (
-	metadata = compare.Path{}.Field("metadata")
-	status   = compare.Path{}.Field("status")
+	metadata = schema.Path{}.Field("metadata")
+	status   = schema.Path{}.Field("status")
 )

@@ -6,48 +6,49 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/convaudit/convaudit/internal/audit/compare"
+	"github.com/convaudit/convaudit/internal/schema"
 )
 
 // absence is a field that managedFields lists and the object lacks.
 type absence struct {
-	path compare.Path
+	path schema.Path
 	// node is nil if the version does not declare the field.
-	node *compare.Schema
+	node *schema.Node
 	// below is what the manager owns below the field, or nil.
 	below *fieldpath.Set
 }
 
 // absences walks what a manager owns beside the object, and returns the highest
 // fields that are missing.
-func absences(owned *fieldpath.Set, object map[string]any, root *compare.Schema) []absence {
-	w := ownedWalk{path: make(compare.Path, 0, 8)}
+func absences(owned *fieldpath.Set, object map[string]any, root *schema.Node) []absence {
+	w := ownedWalk{path: make(schema.Path, 0, 8)}
 	w.walk(owned, object, root)
 	return w.found
 }
 
 type ownedWalk struct {
-	path  compare.Path
+	path  schema.Path
 	found []absence
 }
 
-func (w *ownedWalk) walk(owned *fieldpath.Set, value any, node *compare.Schema) {
+func (w *ownedWalk) walk(owned *fieldpath.Set, value any, node *schema.Node) {
 	members, _ := value.(map[string]any)
 	items := itemIndex{list: node}
 	items.items, _ = value.([]any)
 
 	eachElement(owned, func(element fieldpath.PathElement, below *fieldpath.Set) {
-		var step compare.Step
+		var step schema.Step
 		var child any
-		var childNode *compare.Schema
+		var childNode *schema.Node
 		var found bool
 		switch {
 		case element.FieldName == nil:
 			at := items.find(element)
-			step, childNode = compare.Step{Kind: compare.StepItem, Index: at, Other: at}, node.Items()
+			step, childNode = schema.Step{Kind: schema.StepItem, Index: at, Other: at}, node.Items()
 			if found = at >= 0; found {
 				child = items.items[at]
 			}
-		case len(w.path) == 0 && compare.IsEnvelope(*element.FieldName):
+		case len(w.path) == 0 && schema.IsEnvelope(*element.FieldName):
 			return
 		default:
 			step, childNode = node.Step(*element.FieldName), node.Child(*element.FieldName)
@@ -84,7 +85,7 @@ func eachElement(set *fieldpath.Set, visit func(fieldpath.PathElement, *fieldpat
 
 // itemIndex finds list items by the names that managedFields gives them.
 type itemIndex struct {
-	list  *compare.Schema
+	list  *schema.Node
 	items []any
 	// byHash is built for long lists only.
 	byHash map[uint64]int

@@ -9,6 +9,7 @@ import (
 	"github.com/convaudit/convaudit/internal/audit/compare"
 	"github.com/convaudit/convaudit/internal/convert"
 	"github.com/convaudit/convaudit/internal/document"
+	"github.com/convaudit/convaudit/internal/schema"
 )
 
 // Ownership finds fields that a manager still owns and the object lacks.
@@ -70,7 +71,7 @@ type holding struct {
 func (h holding) explain(ctx context.Context, a absence) ([]Observation, error) {
 	leaves := a.leaves()
 	verdicts := make([]absenceVerdict, len(leaves))
-	var carried []compare.Path
+	var carried []schema.Path
 	for i, leaf := range leaves {
 		var err error
 		if verdicts[i], err = h.judge(ctx, leaf); err != nil {
@@ -114,7 +115,7 @@ func (h holding) judge(ctx context.Context, leaf absence) (absenceVerdict, error
 	if node.Described() && !node.Leaf() && !atomic(node) && !node.Choice && node.Parent.Item != node || h.wasBlank(leaf) {
 		return absenceVerdict{}, nil
 	}
-	keyed := node.Entry() || slices.ContainsFunc(leaf.path, func(s compare.Step) bool { return s.Kind == compare.StepItem && s.Index < 0 })
+	keyed := node.Entry() || slices.ContainsFunc(leaf.path, func(s schema.Step) bool { return s.Kind == schema.StepItem && s.Index < 0 })
 	return ask(h.k, question{fmt.Sprint("absence ", keyed), h.at, leaf.path.Pattern()}, func() (absenceVerdict, error) {
 		verdict, err := h.experiment(ctx, leaf, keyed)
 		if convert.IsUnavailable(err) {
@@ -130,7 +131,7 @@ func (h holding) wasBlank(leaf absence) bool {
 	return found && h.manifest.Version() == h.at.Name && !leaf.node.Entry() && compare.Blank(value, leaf.node)
 }
 
-func (h holding) observe(path compare.Path, leaf absence, verdict absenceVerdict) Observation {
+func (h holding) observe(path schema.Path, leaf absence, verdict absenceVerdict) Observation {
 	if len(path) > 1 && h.at.Schema.At(path.Parent()).Bare() {
 		path = path.Parent()
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/convaudit/convaudit/internal/audit/sample"
 	"github.com/convaudit/convaudit/internal/convert"
 	"github.com/convaudit/convaudit/internal/document"
+	"github.com/convaudit/convaudit/internal/schema"
 )
 
 // A probe is a made-up edit, sent along a route to see what comes back.
@@ -37,8 +38,8 @@ type probeBase struct {
 
 // edit sets a value, or removes one.
 type edit struct {
-	path   compare.Path
-	node   *compare.Schema
+	path   schema.Path
+	node   *schema.Node
 	value  any
 	remove bool
 }
@@ -108,7 +109,7 @@ func (k *Kind) try(ctx context.Context, r route, base probeBase, e edit) (outcom
 
 // tryField finds out whether a field can hold a value. A field may count only
 // in certain company, so it is ignored only if it is so in every setting.
-func (k *Kind) tryField(ctx context.Context, r route, base probeBase, node *compare.Schema) (outcome, error) {
+func (k *Kind) tryField(ctx context.Context, r route, base probeBase, node *schema.Node) (outcome, error) {
 	result := untested
 	values := sample.Values(r.at, node)
 	for setting := range settings(r.at, base, node) {

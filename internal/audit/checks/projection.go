@@ -10,6 +10,7 @@ import (
 	"github.com/convaudit/convaudit/internal/audit/sample"
 	"github.com/convaudit/convaudit/internal/convert"
 	"github.com/convaudit/convaudit/internal/document"
+	"github.com/convaudit/convaudit/internal/schema"
 )
 
 // Projection compares what the versions show of one object. It finds what a
@@ -74,7 +75,7 @@ func (p projection) settled(ctx context.Context) ([]Observation, error) {
 		// Where the round trip has another story for this path, it knows better.
 		found = append(found, slices.DeleteFunc(more, func(o Observation) bool {
 			return slices.ContainsFunc(damage, func(other compare.Difference) bool {
-				return reasonFor(other) != o.Reason && compare.Covers(other.Path.Pattern(), o.Path.Pattern())
+				return reasonFor(other) != o.Reason && schema.Covers(other.Path.Pattern(), o.Path.Pattern())
 			})
 		})...)
 	}
@@ -98,7 +99,7 @@ func (p projection) hidden(ctx context.Context, d compare.Difference) ([]Observa
 			// The version may use the name for another field, and stash this one.
 			var alias string
 			alias, err = p.k.storedAs(ctx, p.view.Version, p.view.Content, place)
-			shown = alias != "" && !compare.Covers(alias, place.Pattern) && !compare.Covers(place.Pattern, alias)
+			shown = alias != "" && !schema.Covers(alias, place.Pattern) && !schema.Covers(place.Pattern, alias)
 		}
 		if err != nil {
 			return nil, err

@@ -7,6 +7,7 @@ import (
 	"github.com/convaudit/convaudit/api/v1alpha1"
 	"github.com/convaudit/convaudit/internal/audit/compare"
 	"github.com/convaudit/convaudit/internal/convert"
+	"github.com/convaudit/convaudit/internal/schema"
 )
 
 // Schema finds traps that no live object has hit yet.
@@ -39,7 +40,7 @@ func checkSchema(ctx context.Context, k *Kind) ([]Observation, error) {
 }
 
 // declaredTraps returns the traps at a node that the schemas show by themselves.
-func (k *Kind) declaredTraps(v *convert.Version, node *compare.Schema) []Observation {
+func (k *Kind) declaredTraps(v *convert.Version, node *schema.Node) []Observation {
 	stored := k.Storage.Schema.At(node.Path)
 	switch {
 	case node.Bare() && node.Name() == "metadata":
@@ -60,7 +61,7 @@ func (k *Kind) declaredTraps(v *convert.Version, node *compare.Schema) []Observa
 	return nil
 }
 
-func trap(node *compare.Schema, reason v1alpha1.Reason, versions ...*convert.Version) Observation {
+func trap(node *schema.Node, reason v1alpha1.Reason, versions ...*convert.Version) Observation {
 	o := observe(compare.Difference{Path: node.Path}, v1alpha1.SeverityInfo, versions...)
 	o.Reason = reason
 	return o

@@ -5,16 +5,16 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/convaudit/convaudit/internal/audit/compare"
 	"github.com/convaudit/convaudit/internal/audit/sample"
 	"github.com/convaudit/convaudit/internal/convert"
 	"github.com/convaudit/convaudit/internal/document"
+	"github.com/convaudit/convaudit/internal/schema"
 )
 
 // settings yields objects in which to try a field: the object as it is; with
 // nothing else, which unmasks a field that yields to its successor; with all of
 // the field's siblings; and with each choice of the switches around it.
-func settings(at *convert.Version, base probeBase, node *compare.Schema) iter.Seq[probeBase] {
+func settings(at *convert.Version, base probeBase, node *schema.Node) iter.Seq[probeBase] {
 	return func(yield func(probeBase) bool) {
 		if !yield(base) {
 			return
@@ -30,7 +30,7 @@ func settings(at *convert.Version, base probeBase, node *compare.Schema) iter.Se
 	}
 }
 
-func withSiblings(at *convert.Version, object document.Content, node *compare.Schema) document.Content {
+func withSiblings(at *convert.Version, object document.Content, node *schema.Node) document.Content {
 	for _, sibling := range node.Parent.Children() {
 		if sibling == node || !sibling.Leaf() {
 			continue
@@ -43,7 +43,7 @@ func withSiblings(at *convert.Version, object document.Content, node *compare.Sc
 }
 
 // withSwitches sets, one at a time, the enums and booleans nearest to a field.
-func withSwitches(at *convert.Version, object document.Content, node *compare.Schema) []document.Content {
+func withSwitches(at *convert.Version, object document.Content, node *schema.Node) []document.Content {
 	const most, levels = 8, 3
 	var switched []document.Content
 	for child, level := node, 0; child.Parent != nil && level < levels; child, level = child.Parent, level+1 {
@@ -62,7 +62,7 @@ func withSwitches(at *convert.Version, object document.Content, node *compare.Sc
 	return switched[:min(len(switched), most)]
 }
 
-func withField(at *convert.Version, object document.Content, field *compare.Schema, value any) document.Content {
+func withField(at *convert.Version, object document.Content, field *schema.Node, value any) document.Content {
 	object, path := sample.Reach(at, object, field)
 	return path.Set(object, value)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/convaudit/convaudit/internal/audit/compare"
 	"github.com/convaudit/convaudit/internal/convert"
 	"github.com/convaudit/convaudit/internal/document"
+	"github.com/convaudit/convaudit/internal/schema"
 )
 
 // A stash holds values that a version cannot show. They must stay with their
@@ -19,20 +20,20 @@ import (
 // displacement is a stashed value that an edit drops or puts on another item.
 type displacement struct {
 	// node is the value's place, in the version that it is restored to.
-	node   *compare.Schema
+	node   *schema.Node
 	reason v1alpha1.Reason
 }
 
 type displacements struct {
 	mu     sync.Mutex
-	byNode map[*compare.Schema]displacement
+	byNode map[*schema.Node]displacement
 }
 
 func (d *displacements) add(found displacement) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.byNode == nil {
-		d.byNode = map[*compare.Schema]displacement{}
+		d.byNode = map[*schema.Node]displacement{}
 	}
 	// A value on the wrong item tells more than the gap that it leaves.
 	if _, held := d.byNode[found.node]; found.node.Described() && (!held || found.reason == v1alpha1.ReasonValueMoved) {
@@ -105,7 +106,7 @@ func (k *Kind) disturbStash(ctx context.Context, r route, base probeBase, groups
 	err = inParallel(listEdits, base.size, func(group []edit) error {
 		after, err := k.restore(ctx, r, applyAll(base.content, group), base.stash)
 		if err == nil {
-			followItems(variantsOf(before, after), far, func(node *compare.Schema, change compare.Change) {
+			followItems(variantsOf(before, after), far, func(node *schema.Node, change compare.Change) {
 				if change == compare.Removed {
 					found.add(displacement{node, v1alpha1.ReasonFieldLost})
 				} else {
@@ -159,7 +160,7 @@ func (v variants) member(name string) variants {
 
 // followItems reports what changes in list items that an edit has only moved.
 // An item that is the same without the stash must be the same with it.
-func followItems(v variants, node *compare.Schema, report func(*compare.Schema, compare.Change)) {
+func followItems(v variants, node *schema.Node, report func(*schema.Node, compare.Change)) {
 	if !node.Described() {
 		return
 	}

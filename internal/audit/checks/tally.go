@@ -4,22 +4,22 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/convaudit/convaudit/internal/audit/compare"
+	"github.com/convaudit/convaudit/internal/schema"
 )
 
 // tally collects the outcomes of probes by schema node. It is safe for
 // concurrent use.
 type tally struct {
 	mu       sync.Mutex
-	outcomes map[*compare.Schema]outcome
+	outcomes map[*schema.Node]outcome
 }
 
 // record keeps the worst outcome of each node.
-func (t *tally) record(node *compare.Schema, got outcome) {
+func (t *tally) record(node *schema.Node, got outcome) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.outcomes == nil {
-		t.outcomes = map[*compare.Schema]outcome{}
+		t.outcomes = map[*schema.Node]outcome{}
 	}
 	t.outcomes[node] = max(t.outcomes[node], got)
 }
@@ -27,9 +27,9 @@ func (t *tally) record(node *compare.Schema, got outcome) {
 // highest returns the highest nodes at and below which the probes had an
 // outcome. A parent stands for its children only if several of them had it
 // and none had another.
-func (t *tally) highest(root *compare.Schema, wanted outcome) []*compare.Schema {
-	var visit func(node *compare.Schema) (found []*compare.Schema, other bool)
-	visit = func(node *compare.Schema) (found []*compare.Schema, other bool) {
+func (t *tally) highest(root *schema.Node, wanted outcome) []*schema.Node {
+	var visit func(node *schema.Node) (found []*schema.Node, other bool)
+	visit = func(node *schema.Node) (found []*schema.Node, other bool) {
 		own, probed := t.outcomes[node]
 		for _, child := range node.Children() {
 			below, otherBelow := visit(child)
@@ -41,7 +41,7 @@ func (t *tally) highest(root *compare.Schema, wanted outcome) []*compare.Schema 
 		// The items of a list or map are the list or map.
 		collection := node.Fields == nil && len(found) == 1 && found[0].Parent == node
 		if node != root && (own == wanted || !other && (len(found) > 1 || collection)) {
-			return []*compare.Schema{node}, other
+			return []*schema.Node{node}, other
 		}
 		return found, other
 	}
@@ -56,19 +56,19 @@ type looseTally struct {
 }
 
 type looseProbe struct {
-	path compare.Path
+	path schema.Path
 	got  outcome
 }
 
-func (t *looseTally) record(path compare.Path, got outcome) {
+func (t *looseTally) record(path schema.Path, got outcome) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.probes = append(t.probes, looseProbe{path, got})
 }
 
 // highest is tally.highest. Its result may name a path more than once.
-func (t *looseTally) highest(wanted outcome) []compare.Path {
-	var found []compare.Path
+func (t *looseTally) highest(wanted outcome) []schema.Path {
+	var found []schema.Path
 	for _, probe := range t.probes {
 		if probe.got != wanted {
 			continue

@@ -7,6 +7,7 @@ import (
 
 	"github.com/convaudit/convaudit/api/v1alpha1"
 	"github.com/convaudit/convaudit/internal/audit/compare"
+	"github.com/convaudit/convaudit/internal/schema"
 )
 
 // Validation holds each view of an object to its own version's schema. The
@@ -47,7 +48,7 @@ func checkValidation(ctx context.Context, k *Kind, o *Object) ([]Observation, er
 
 // keyedList returns the list whose key a path is, if it is one. A bad key is a
 // fault of the whole list.
-func keyedList(root *compare.Schema, path compare.Path) (list compare.Path, key string) {
+func keyedList(root *schema.Node, path schema.Path) (list schema.Path, key string) {
 	if len(path) < 3 {
 		return nil, ""
 	}

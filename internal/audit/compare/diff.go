@@ -3,6 +3,8 @@ package compare
 import (
 	"cmp"
 	"slices"
+
+	"github.com/convaudit/convaudit/internal/schema"
 )
 
 // Change is the kind of a Difference.
@@ -22,10 +24,10 @@ const (
 // Difference is one difference in meaning, at the highest node that it affects.
 type Difference struct {
 	Change        Change
-	Path          Path
+	Path          schema.Path
 	Before, After any
 	// From and To describe the place in the first and second object's schema.
-	From, To *Schema
+	From, To *schema.Node
 	// MovedTo is the sibling field that has gained a Removed value, if any.
 	MovedTo string
 }
@@ -35,24 +37,24 @@ func (d Difference) Source() Located { return Located{Path: d.Path, Schema: d.Fr
 
 // Diff returns the differences between two objects under one schema, sorted by
 // path. It leaves out apiVersion, kind and metadata.
-func Diff(a, b map[string]any, s *Schema) []Difference { return DiffAcross(a, b, s, s) }
+func Diff(a, b map[string]any, s *schema.Node) []Difference { return DiffAcross(a, b, s, s) }
 
 // DiffAcross is Diff for objects that have a schema each.
-func DiffAcross(a, b map[string]any, from, to *Schema) []Difference {
+func DiffAcross(a, b map[string]any, from, to *schema.Node) []Difference {
 	return differ{}.run(a, b, from, to)
 }
 
 // Missing returns what b does not hold of a. Whatever else b has, in objects
 // and in lists, makes no difference.
-func Missing(a, b map[string]any, s *Schema) []Difference {
+func Missing(a, b map[string]any, s *schema.Node) []Difference {
 	return differ{subset: true}.run(a, b, s, s)
 }
 
 // Same reports whether two objects mean the same, apart from their metadata.
-func Same(a, b map[string]any, s *Schema) bool { return len(Diff(a, b, s)) == 0 }
+func Same(a, b map[string]any, s *schema.Node) bool { return len(Diff(a, b, s)) == 0 }
 
 // Equal reports whether two values mean the same.
-func Equal(a, b any, s *Schema) bool {
+func Equal(a, b any, s *schema.Node) bool {
 	if Scalar(a) && Scalar(b) {
 		return sameScalar(a, b, s) || Blank(a, s) && Blank(b, s)
 	}
@@ -61,7 +63,7 @@ func Equal(a, b any, s *Schema) bool {
 
 // DiffValues returns the differences between two values at a node, in no
 // particular order, with paths that start there.
-func DiffValues(a, b any, s *Schema) []Difference {
+func DiffValues(a, b any, s *schema.Node) []Difference {
 	d := differ{nested: true}
 	d.value(a, b, s, s)
 	return d.found
@@ -71,32 +73,32 @@ type differ struct {
 	subset bool
 	// nested is true when the values are not whole resources.
 	nested bool
-	path   Path
+	path   schema.Path
 	found  []Difference
 }
 
-func (d differ) run(a, b map[string]any, from, to *Schema) []Difference {
-	d.path = make(Path, 0, 8)
+func (d differ) run(a, b map[string]any, from, to *schema.Node) []Difference {
+	d.path = make(schema.Path, 0, 8)
 	d.object(a, b, from, to)
 	slices.SortFunc(d.found, func(x, y Difference) int {
-		return slices.CompareFunc(x.Path, y.Path, func(s, t Step) int {
+		return slices.CompareFunc(x.Path, y.Path, func(s, t schema.Step) int {
 			return cmp.Or(cmp.Compare(s.Name, t.Name), cmp.Compare(s.Index, t.Index), cmp.Compare(s.Other, t.Other))
 		})
 	})
 	return d.found
 }
 
-func (d *differ) add(change Change, a, b any, from, to *Schema) {
+func (d *differ) add(change Change, a, b any, from, to *schema.Node) {
 	if change != Added || !d.subset {
 		d.found = append(d.found, Difference{Change: change, Path: slices.Clone(d.path), Before: a, After: b, From: from, To: to})
 	}
 }
 
-func (d *differ) push(step Step) { d.path = append(d.path, step) }
-func (d *differ) pop()           { d.path = d.path[:len(d.path)-1] }
+func (d *differ) push(step schema.Step) { d.path = append(d.path, step) }
+func (d *differ) pop()                  { d.path = d.path[:len(d.path)-1] }
 
 // value compares two values that are both there.
-func (d *differ) value(a, b any, from, to *Schema) {
+func (d *differ) value(a, b any, from, to *schema.Node) {
 	switch x := a.(type) {
 	case map[string]any:
 		if y, ok := b.(map[string]any); ok {
@@ -128,14 +130,14 @@ func (d *differ) value(a, b any, from, to *Schema) {
 	}
 }
 
-func (d *differ) object(a, b map[string]any, from, to *Schema) {
+func (d *differ) object(a, b map[string]any, from, to *schema.Node) {
 	root, start, shared := len(d.path) == 0 && !d.nested, len(d.found), 0
 	for name, x := range a {
 		y, found := b[name]
 		if found {
 			shared++
 		}
-		if root && IsEnvelope(name) {
+		if root && schema.IsEnvelope(name) {
 			continue
 		}
 		if found && Scalar(x) && x == y {
@@ -151,7 +153,7 @@ func (d *differ) object(a, b map[string]any, from, to *Schema) {
 	}
 	if shared < len(b) && !d.subset {
 		for name, y := range b {
-			if _, found := a[name]; found || root && IsEnvelope(name) || Empty(y) || from == to && IsDefault(y, to.Child(name)) {
+			if _, found := a[name]; found || root && schema.IsEnvelope(name) || Empty(y) || from == to && IsDefault(y, to.Child(name)) {
 				continue
 			}
 			d.push(to.Step(name))
@@ -174,13 +176,13 @@ func (d *differ) object(a, b map[string]any, from, to *Schema) {
 }
 
 // absent judges a member that the second object lacks.
-func (d *differ) absent(a map[string]any, name string, from, to *Schema) {
+func (d *differ) absent(a map[string]any, name string, from, to *schema.Node) {
 	value, source, target := a[name], from.Child(name), to.Child(name)
 	judge := to
 	if target == nil {
 		judge = from
 	}
-	if judge.blankMember(a, name) || IsDefault(value, target) {
+	if blankMember(judge, a, name) || IsDefault(value, target) {
 		return
 	}
 	if members, ok := value.(map[string]any); ok && len(d.path) == 1 && !d.nested && target != nil && len(members) > 0 {
@@ -198,7 +200,7 @@ func (d *differ) findMoves(a, b map[string]any, start int) {
 	for i := start; i < len(d.found); i++ {
 		diff := &d.found[i]
 		if _, isBool := diff.Before.(bool); isBool || diff.Change != Removed || len(diff.Path) != depth ||
-			diff.Path[depth-1].Kind != StepField || !diff.To.Described() || Empty(diff.Before) {
+			diff.Path[depth-1].Kind != schema.StepField || !diff.To.Described() || Empty(diff.Before) {
 			continue
 		}
 		for _, name := range diff.To.Parent.Names {
@@ -218,7 +220,7 @@ func (d *differ) findMoves(a, b map[string]any, start int) {
 	}
 }
 
-func (d *differ) list(a, b []any, from, to *Schema) {
+func (d *differ) list(a, b []any, from, to *schema.Node) {
 	// Nearly always the items are where they were.
 	start := len(d.found)
 	var byPosition []Difference
@@ -259,8 +261,8 @@ func (d *differ) list(a, b []any, from, to *Schema) {
 }
 
 // items compares a[i] with b[j], where -1 stands for no item.
-func (d *differ) items(a, b []any, i, j int, from, to *Schema) {
-	d.push(Step{Kind: StepItem, Index: i, Other: j})
+func (d *differ) items(a, b []any, i, j int, from, to *schema.Node) {
+	d.push(schema.Step{Kind: schema.StepItem, Index: i, Other: j})
 	switch {
 	case j < 0:
 		d.add(Removed, a[i], nil, from.Items(), to.Items())

@@ -8,6 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/convaudit/convaudit/internal/audit/compare"
+	"github.com/convaudit/convaudit/internal/schema"
 	"github.com/convaudit/convaudit/internal/schematest"
 )
 
@@ -116,7 +117,7 @@ func longList(n int, r *rand.Rand) map[string]any {
 func TestMissingFindsOneLossInAnyList(t *testing.T) {
 	v := schematest.Version(t, routes)
 	r := rand.New(rand.NewPCG(1, 2))
-	list := compare.Path{}.Field("spec").Field("routes")
+	list := schema.Path{}.Field("spec").Field("routes")
 	for range 200 {
 		n := 1 + r.IntN(60)
 		applied := longList(n, r)
@@ -139,7 +140,7 @@ func TestCovers(t *testing.T) {
 		{"spec.a", "spec.a"}: true, {"spec.a", "spec.a.b"}: true, {"spec.a", "spec.a[*]"}: true,
 		{"spec.a", "spec.ab"}: false, {"spec.a.b", "spec.a"}: false, {"", "spec"}: false,
 	} {
-		if got := compare.Covers(pair[0], pair[1]); got != want {
+		if got := schema.Covers(pair[0], pair[1]); got != want {
 			t.Errorf("Covers(%q, %q) = %v", pair[0], pair[1], got)
 		}
 	}

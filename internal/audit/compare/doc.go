@@ -1,3 +1,3 @@
 // Package compare finds the differences in meaning between two objects under
-// their schemas. It also holds the vocabulary for that: schema nodes and paths.
+// their schemas.
 package compare

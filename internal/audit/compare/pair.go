@@ -6,11 +6,13 @@ import (
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
+
+	"github.com/convaudit/convaudit/internal/schema"
 )
 
 // pair returns, for each item of a, the position of the same item in b, or -1.
 // It goes by list keys, then content, then likeness, in near-linear time.
-func pair(a, b []any, list *Schema) []int {
+func pair(a, b []any, list *schema.Node) []int {
 	p := pairing{partner: slices.Repeat([]int{-1}, len(a)), taken: make([]bool, len(b))}
 	if list != nil && len(list.XListMapKeys) > 0 {
 		p.byHash(a, b, func(item any) uint64 { return keyHash(item, list) })
@@ -121,7 +123,7 @@ func (p *pairing) byLikeness(a, b []any) {
 }
 
 // KeyOf returns one key field of an item of a keyed list, or its default.
-func KeyOf(item any, list *Schema, key string) any {
+func KeyOf(item any, list *schema.Node, key string) any {
 	members, _ := item.(map[string]any)
 	if value, found := members[key]; found {
 		return value
@@ -129,7 +131,7 @@ func KeyOf(item any, list *Schema, key string) any {
 	return list.Items().Child(key).DefaultValue()
 }
 
-func keyHash(item any, list *Schema) uint64 {
+func keyHash(item any, list *schema.Node) uint64 {
 	keys := make([]any, len(list.XListMapKeys))
 	for n, key := range list.XListMapKeys {
 		keys[n] = KeyOf(item, list, key)
@@ -137,7 +139,7 @@ func keyHash(item any, list *Schema) uint64 {
 	return Fingerprint(keys)
 }
 
-func sameKeys(a, b any, list *Schema) bool {
+func sameKeys(a, b any, list *schema.Node) bool {
 	return !slices.ContainsFunc(list.XListMapKeys, func(key string) bool {
 		return !Equal(KeyOf(a, list, key), KeyOf(b, list, key), list.Items().Child(key))
 	})

@@ -1,25 +1,20 @@
 package compare
 
-import (
-	"slices"
-	"strings"
-
-	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
-)
+import "github.com/convaudit/convaudit/internal/schema"
 
 // zeroQuantity is what Go writes for a quantity that is not set.
 const zeroQuantity = "0"
 
 // Blank reports whether a value says the same as no value: it is null, zero,
 // empty, or an object with nothing but blanks in it.
-func Blank(value any, s *Schema) bool {
+func Blank(value any, s *schema.Node) bool {
 	switch value := value.(type) {
 	case map[string]any:
 		if s != nil && s.Choice {
 			return false
 		}
 		for name := range value {
-			if !s.blankMember(value, name) {
+			if !blankMember(s, value, name) {
 				return false
 			}
 		}
@@ -35,13 +30,13 @@ func Blank(value any, s *Schema) bool {
 }
 
 // blankMember reports whether an object says the same without this member.
-func (s *Schema) blankMember(object map[string]any, name string) bool {
+func blankMember(s *schema.Node, object map[string]any, name string) bool {
 	child, value := s.Child(name), object[name]
 	if child.Entry() {
 		// Go clients write the one exception into every template that they serialize.
 		return name == "creationTimestamp" && value == nil
 	}
-	return Blank(value, child) || s.unchosen(object, name)
+	return Blank(value, child) || unchosen(s, object, name)
 }
 
 // Zero reports whether a value is null, false, 0, "" or an empty collection, or
@@ -67,12 +62,12 @@ func Zero(value any) bool {
 }
 
 // IsDefault reports whether a value is the node's default.
-func IsDefault(value any, s *Schema) bool {
+func IsDefault(value any, s *schema.Node) bool {
 	return s.DefaultValue() != nil && Equal(value, s.DefaultValue(), s)
 }
 
 // OnlyDefaults reports whether a value holds nothing but blanks and defaults.
-func OnlyDefaults(value any, s *Schema) bool {
+func OnlyDefaults(value any, s *schema.Node) bool {
 	object, ok := value.(map[string]any)
 	if !ok || IsDefault(value, s) {
 		return Zero(value) || value == zeroQuantity || IsDefault(value, s)
@@ -85,68 +80,15 @@ func OnlyDefaults(value any, s *Schema) bool {
 	return true
 }
 
-// selectsByPresence reports whether the schema gives an empty object at this
-// node a meaning. Most empty objects have none: Go clients add and drop them.
-func (s *Schema) selectsByPresence() bool {
-	name, parent := s.Name(), s.Parent
-	if !s.isStruct() || parent.Fields[name] != s || parent.Parent == nil {
-		return false
-	}
-	return s.isMarker() || parent.isUnion() && !parent.Requires(name)
-}
-
-// isMarker reports whether presence counts whatever stands beside the node.
-func (s *Schema) isMarker() bool {
-	// Kubernetes' own types are embedded everywhere: an empty label selector
-	// matches everything, and an empty emptyDir is a volume.
-	selector := s.Fields["matchLabels"] != nil || s.Fields["matchExpressions"] != nil
-	return selector || s.Name() == "emptyDir" || s.Bare() || s.Parent.testsPresenceOf(s.Name())
-}
-
-func (s *Schema) isStruct() bool {
-	return s.Type == "object" && s.Values == nil && s.other == nil && s.Name() != "metadata"
-}
-
-// testsPresenceOf reports whether a validation turns on a member being there.
-func (s *Schema) testsPresenceOf(name string) bool {
-	rules := s.Constraints()
-	requires := func(branch structural.NestedValueValidation) bool { return slices.Contains(branch.Required, name) }
-	if slices.ContainsFunc(rules.OneOf, requires) || slices.ContainsFunc(rules.AnyOf, requires) ||
-		rules.MaxProperties != nil && *rules.MaxProperties == 1 {
-		return true
-	}
-	for _, rule := range s.XValidations {
-		// "has(self.x)" also guards access to x's own fields, which says nothing.
-		if strings.Contains(rule.Rule, "has(self."+name+")") && !strings.Contains(rule.Rule, "self."+name+".") {
-			return true
-		}
-	}
-	return false
-}
-
-// isUnion reports whether an object looks like a volume source: alternative
-// structs, with at most a name beside them. If that is an enum, it does the picking.
-func (s *Schema) isUnion() bool {
-	structs := 0
-	for _, field := range s.Fields {
-		if field.isStruct() {
-			structs++
-		} else if len(field.Constraints().Enum) > 0 {
-			return false
-		}
-	}
-	return structs >= 2 && len(s.Fields)-structs <= 1
-}
-
 // unchosen reports whether an empty member of a union selects nothing after
 // all, because an alternative stands beside it.
-func (s *Schema) unchosen(object map[string]any, name string) bool {
+func unchosen(s *schema.Node, object map[string]any, name string) bool {
 	member := s.Child(name)
-	if member == nil || !member.Choice || member.isMarker() || !Empty(object[name]) {
+	if member == nil || !member.Choice || member.IsMarker() || !Empty(object[name]) {
 		return false
 	}
 	for other := range object {
-		if field := s.Fields[other]; other != name && field != nil && field.isStruct() {
+		if field := s.Fields[other]; other != name && field != nil && field.IsStruct() {
 			return true
 		}
 	}

@@ -15,10 +15,11 @@ import (
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/convaudit/convaudit/internal/document"
+	"github.com/convaudit/convaudit/internal/schema"
 )
 
 // sameScalar reports whether two scalars mean the same.
-func sameScalar(a, b any, s *Schema) bool {
+func sameScalar(a, b any, s *schema.Node) bool {
 	if a == b {
 		return true
 	}

@@ -3,12 +3,14 @@ package compare
 import (
 	"maps"
 	"slices"
+
+	"github.com/convaudit/convaudit/internal/schema"
 )
 
 // Located is a value with its place.
 type Located struct {
-	Path   Path
-	Schema *Schema
+	Path   schema.Path
+	Schema *schema.Node
 	Value  any
 }
 
@@ -22,7 +24,7 @@ func (l Located) Walk(visit func(Located) bool) {
 	switch value := l.Value.(type) {
 	case map[string]any:
 		for _, name := range slices.Sorted(maps.Keys(value)) {
-			if len(l.Path) > 0 || !IsEnvelope(name) {
+			if len(l.Path) > 0 || !schema.IsEnvelope(name) {
 				Located{l.Path.Append(l.Schema.Step(name)), l.Schema.Child(name), value[name]}.Walk(visit)
 			}
 		}
@@ -42,7 +44,7 @@ func (l Located) Leaves() []Located {
 		if !Empty(at.Value) && !Scalar(at.Value) {
 			return true
 		}
-		keyed := len(at.Path) > 0 && (at.Path[len(at.Path)-1].Kind == StepItem || at.Schema.Entry())
+		keyed := len(at.Path) > 0 && (at.Path[len(at.Path)-1].Kind == schema.StepItem || at.Schema.Entry())
 		if pattern := at.Path.Pattern(); !seen[pattern] && (keyed || !Blank(at.Value, at.Schema)) {
 			seen[pattern] = true
 			leaves = append(leaves, at)
@@ -53,8 +55,8 @@ func (l Located) Leaves() []Located {
 }
 
 // Find returns the places below l that hold a scalar, to the letter, in order.
-func (l Located) Find(scalar any) []Path {
-	var found []Path
+func (l Located) Find(scalar any) []schema.Path {
+	var found []schema.Path
 	l.Walk(func(at Located) bool {
 		if Scalar(at.Value) && at.Value == scalar {
 			found = append(found, at.Path)
@@ -80,7 +82,7 @@ func contains(value, scalar any) bool {
 }
 
 // Root locates a whole object.
-func Root(object map[string]any, s *Schema) Located { return Located{Schema: s, Value: object} }
+func Root(object map[string]any, s *schema.Node) Located { return Located{Schema: s, Value: object} }
 
 // Scalar reports whether a value is neither an object nor a list.
 func Scalar(value any) bool {

@@ -4,13 +4,13 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/convaudit/convaudit/internal/audit/compare"
+	"github.com/convaudit/convaudit/internal/schema"
 )
 
 // Reach returns a copy of object in which a node's parent exists, and the path
 // of the node in it. It goes through the first item of each list and map, and
 // creates what is missing with its required members.
-func Reach(v Validator, object map[string]any, node *compare.Schema) (map[string]any, compare.Path) {
+func Reach(v Validator, object map[string]any, node *schema.Node) (map[string]any, schema.Path) {
 	parent := node.Parent
 	if parent == nil {
 		return object, nil
@@ -35,17 +35,17 @@ func Reach(v Validator, object map[string]any, node *compare.Schema) (map[string
 }
 
 // Skeleton returns an object with only its metadata and what its schema requires.
-func Skeleton(object map[string]any, root *compare.Schema) map[string]any {
+func Skeleton(object map[string]any, root *schema.Node) map[string]any {
 	out := skeleton(object, root).(map[string]any)
 	for name, value := range object {
-		if compare.IsEnvelope(name) {
+		if schema.IsEnvelope(name) {
 			out[name] = value
 		}
 	}
 	return out
 }
 
-func skeleton(value any, node *compare.Schema) any {
+func skeleton(value any, node *schema.Node) any {
 	members, ok := value.(map[string]any)
 	if !ok || !node.Described() {
 		return value

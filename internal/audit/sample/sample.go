@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/convaudit/convaudit/internal/audit/compare"
+	"github.com/convaudit/convaudit/internal/schema"
 )
 
 // Key is the key of an invented map entry or free-form member.
@@ -18,13 +19,13 @@ const Key = "convaudit"
 
 // Validator says whether a version accepts a value at one of its nodes.
 type Validator interface {
-	Accepts(value any, node *compare.Schema) bool
+	Accepts(value any, node *schema.Node) bool
 }
 
 // Others returns up to three valid values that differ in meaning from value.
 // They keep its form where they can, since converters parse more strictly than
 // schemas validate.
-func Others(v Validator, value any, node *compare.Schema) []any {
+func Others(v Validator, value any, node *schema.Node) []any {
 	var candidates []any
 	if len(node.Constraints().Enum) == 0 {
 		candidates = variations(value)
@@ -37,7 +38,7 @@ func Others(v Validator, value any, node *compare.Schema) []any {
 
 // Values returns up to three valid values for a node that say something: none
 // is blank or the default.
-func Values(v Validator, node *compare.Schema) []any {
+func Values(v Validator, node *schema.Node) []any {
 	return choose(v, node, candidatesFor(v, node), func(candidate any) bool {
 		return !compare.Blank(candidate, node) && !compare.IsDefault(candidate, node)
 	})
@@ -49,7 +50,7 @@ func OfEachType() []any {
 }
 
 // Zero returns the zero value of a node's type, or nil.
-func Zero(node *compare.Schema) any {
+func Zero(node *schema.Node) any {
 	switch node.Type {
 	case "boolean":
 		return false
@@ -68,7 +69,7 @@ func Zero(node *compare.Schema) any {
 	return nil
 }
 
-func choose(v Validator, node *compare.Schema, candidates []any, wanted func(any) bool) []any {
+func choose(v Validator, node *schema.Node, candidates []any, wanted func(any) bool) []any {
 	const most = 3
 	var chosen []any
 	for _, candidate := range candidates {
@@ -139,7 +140,7 @@ var formats = map[string]string{
 	"uuid":      "00000000-0000-4000-8000-000000000001",
 }
 
-func candidatesFor(v Validator, node *compare.Schema) []any {
+func candidatesFor(v Validator, node *schema.Node) []any {
 	rules := node.Constraints()
 	var out []any
 	if !node.Described() {
@@ -175,7 +176,7 @@ func candidatesFor(v Validator, node *compare.Schema) []any {
 	return []any{object(v, node)}
 }
 
-func stringCandidates(node *compare.Schema, n int64) []any {
+func stringCandidates(node *schema.Node, n int64) []any {
 	rules, number := node.Constraints(), strconv.FormatInt(n, 10)
 	if text, found := formats[rules.Format]; found {
 		return []any{text}
@@ -192,7 +193,7 @@ func stringCandidates(node *compare.Schema, n int64) []any {
 }
 
 // object returns a small object that is not blank, if the node allows one.
-func object(v Validator, node *compare.Schema) map[string]any {
+func object(v Validator, node *schema.Node) map[string]any {
 	out := Minimal(v, node)
 	if !compare.Blank(out, node) {
 		return out
@@ -212,7 +213,7 @@ func object(v Validator, node *compare.Schema) map[string]any {
 }
 
 // Minimal returns an object with only the members that a node requires.
-func Minimal(v Validator, node *compare.Schema) map[string]any {
+func Minimal(v Validator, node *schema.Node) map[string]any {
 	out := map[string]any{}
 	if node.XEmbeddedResource {
 		maps.Copy(out, map[string]any{"apiVersion": "convaudit.invalid/v1", "kind": "Probe"})

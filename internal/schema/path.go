@@ -1,11 +1,8 @@
-package compare
+package schema
 
 import (
 	"maps"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 )
 
 // StepKind says how a Step descends.
@@ -65,74 +62,6 @@ func (p Path) HasPrefix(prefix Path) bool {
 	return len(p) >= len(prefix) && slices.EqualFunc(p[:len(prefix)], prefix, func(a, b Step) bool {
 		return a.Name == b.Name && a.Index == b.Index
 	})
-}
-
-// A key that the schema does not spell out may be data, and is shown only if it
-// reads as the name of a field. Beside declared fields, it most likely is one.
-var (
-	fieldName       = regexp.MustCompile(`^[a-z][A-Za-z0-9_]{0,47}$`)
-	formerFieldName = regexp.MustCompile(`^[A-Za-z_$][A-Za-z0-9_-]{0,62}$`)
-)
-
-// Pattern writes the path without anything that could be data: "[*]" for a
-// list item and ".*" for a map key.
-func (p Path) Pattern() string {
-	const deepest = 32
-	var b strings.Builder
-	for _, step := range p[:min(len(p), deepest)] {
-		switch {
-		case step.Kind == StepItem:
-			b.WriteString("[*]")
-		case step.Kind == StepKey:
-			writeName(&b, "*")
-		case step.Kind == StepUndeclared && !fieldName.MatchString(step.Name),
-			step.Kind == StepPruned && !formerFieldName.MatchString(step.Name):
-			writeName(&b, "*")
-			return b.String()
-		default:
-			writeName(&b, step.Name)
-			// The keys of these maps are data wherever they stand.
-			if step.Kind == StepUndeclared && (step.Name == "labels" || step.Name == "annotations") {
-				return b.String()
-			}
-		}
-	}
-	return b.String()
-}
-
-// String writes the path in full, with positions and map keys.
-func (p Path) String() string {
-	var b strings.Builder
-	for _, step := range p {
-		if step.Kind == StepItem {
-			index := step.Index
-			if index < 0 {
-				index = step.Other
-			}
-			b.WriteString("[" + strconv.Itoa(index) + "]")
-		} else {
-			writeName(&b, step.Name)
-		}
-	}
-	return b.String()
-}
-
-func writeName(b *strings.Builder, name string) {
-	if strings.ContainsAny(name, ".[]") {
-		b.WriteString("[" + strconv.Quote(name) + "]")
-		return
-	}
-	if b.Len() > 0 {
-		b.WriteByte('.')
-	}
-	b.WriteString(name)
-}
-
-// Covers reports whether the pattern inner is outer or lies below it. The
-// empty pattern, which stands for a whole object, covers only itself.
-func Covers(outer, inner string) bool {
-	rest, ok := strings.CutPrefix(inner, outer)
-	return ok && (rest == "" || outer != "" && (rest[0] == '.' || rest[0] == '['))
 }
 
 // Get returns the value at a path.

@@ -1,4 +1,6 @@
-package compare
+// Package schema holds the two things by which everything else finds its way
+// in an object: the nodes of a version's schema, and typed paths.
+package schema
 
 import (
 	"maps"
@@ -9,31 +11,31 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// Schema is a node of a version's structural schema, linked for quick walks.
-// A nil *Schema stands for a field that is not declared.
-type Schema struct {
+// Node is one place in a version's structural schema, linked for quick walks.
+// A nil *Node stands for a field that is not declared.
+type Node struct {
 	// Structural is the node as the API server sees it.
 	*structural.Structural
 
 	// ID numbers the nodes of one version from 0.
 	ID     int
-	Parent *Schema
+	Parent *Node
 	// Path leads here from the root, through the first item of each list.
 	Path Path
 	// Pattern is Path as findings write it.
 	Pattern string
 
-	Fields map[string]*Schema
+	Fields map[string]*Node
 	// Names are the keys of Fields, sorted.
 	Names []string
 	// Item describes a list's items, and Values a map's.
-	Item, Values *Schema
+	Item, Values *Node
 
 	// Choice is true when the object says something by being there, even empty.
 	Choice bool
 
 	// other describes the keys that are kept without being declared.
-	other *Schema
+	other *Node
 }
 
 var (
@@ -44,26 +46,26 @@ var (
 	objectMeta = undescribed()
 )
 
-func undescribed() *Schema {
-	s := &Schema{Structural: &structural.Structural{}, ID: -1}
+func undescribed() *Node {
+	s := &Node{Structural: &structural.Structural{}, ID: -1}
 	s.other, s.Item = s, s
 	return s
 }
 
 // Compile links a version's schema, and returns its nodes by ID. The root is
 // the first. It leaves out the root's apiVersion, kind and metadata.
-func Compile(root *structural.Structural) []*Schema {
-	var nodes []*Schema
-	var compile func(s *structural.Structural, parent *Schema, path Path) *Schema
-	compile = func(s *structural.Structural, parent *Schema, path Path) *Schema {
-		node := &Schema{Structural: s, ID: len(nodes), Parent: parent, Path: path, Pattern: path.Pattern()}
+func Compile(root *structural.Structural) []*Node {
+	var nodes []*Node
+	var compile func(s *structural.Structural, parent *Node, path Path) *Node
+	compile = func(s *structural.Structural, parent *Node, path Path) *Node {
+		node := &Node{Structural: s, ID: len(nodes), Parent: parent, Path: path, Pattern: path.Pattern()}
 		nodes = append(nodes, node)
 		for _, name := range slices.Sorted(maps.Keys(s.Properties)) {
 			if parent == nil && IsEnvelope(name) || s.XEmbeddedResource && name == "metadata" {
 				continue
 			}
 			if node.Fields == nil {
-				node.Fields = make(map[string]*Schema, len(s.Properties))
+				node.Fields = make(map[string]*Node, len(s.Properties))
 			}
 			node.Names = append(node.Names, name)
 			node.Fields[name] = compile(ptr.To(s.Properties[name]), node, path.Field(name))
@@ -95,7 +97,7 @@ func IsEnvelope(name string) bool {
 }
 
 // Child returns the schema of an object's member, or nil if the server prunes it.
-func (s *Schema) Child(name string) *Schema {
+func (s *Node) Child(name string) *Node {
 	if s == nil {
 		return nil
 	}
@@ -112,7 +114,7 @@ func (s *Schema) Child(name string) *Schema {
 }
 
 // Items returns the schema of a list's items.
-func (s *Schema) Items() *Schema {
+func (s *Node) Items() *Node {
 	if s == nil {
 		return nil
 	}
@@ -120,7 +122,7 @@ func (s *Schema) Items() *Schema {
 }
 
 // Step returns the step to an object's member.
-func (s *Schema) Step(name string) Step {
+func (s *Node) Step(name string) Step {
 	switch {
 	case s != nil && s.Fields[name] != nil:
 		return Step{Kind: StepField, Name: name}
@@ -133,7 +135,7 @@ func (s *Schema) Step(name string) Step {
 }
 
 // At returns the schema at a path below s, or nil if it is not declared.
-func (s *Schema) At(path Path) *Schema {
+func (s *Node) At(path Path) *Node {
 	for _, step := range path {
 		if step.Kind == StepItem {
 			s = s.Items()
@@ -145,7 +147,7 @@ func (s *Schema) At(path Path) *Schema {
 }
 
 // Nearest returns the last node on a path that the schema spells out.
-func (s *Schema) Nearest(path Path) *Schema {
+func (s *Node) Nearest(path Path) *Node {
 	for i := range path {
 		next := s.At(path[i : i+1])
 		if !next.Described() {
@@ -158,37 +160,37 @@ func (s *Schema) Nearest(path Path) *Schema {
 
 // Described reports whether the schema spells this node out, as opposed to
 // pruning it or keeping it unseen.
-func (s *Schema) Described() bool { return s != nil && s.ID >= 0 }
+func (s *Node) Described() bool { return s != nil && s.ID >= 0 }
 
 // FreeForm reports whether the node lies in content that the schema keeps unseen.
-func (s *Schema) FreeForm() bool { return s == freeForm }
+func (s *Node) FreeForm() bool { return s == freeForm }
 
 // Entry reports whether the node is an entry of a map, or of free-form content,
 // whose key is data whatever its value.
-func (s *Schema) Entry() bool {
+func (s *Node) Entry() bool {
 	return s == freeForm || s.Described() && s.Parent != nil && s.Parent.Values == s
 }
 
 // Open reports whether the node keeps members that the schema does not declare.
-func (s *Schema) Open() bool { return s.other != nil }
+func (s *Node) Open() bool { return s.other != nil }
 
 // Bare reports whether the node is an object that keeps none of its members.
-func (s *Schema) Bare() bool {
+func (s *Node) Bare() bool {
 	return s.Described() && s.Type == "object" && len(s.Properties) == 0 && s.Values == nil && s.other == nil && !s.XEmbeddedResource
 }
 
 // Leaf reports whether the schema describes nothing below the node.
-func (s *Schema) Leaf() bool {
+func (s *Node) Leaf() bool {
 	return len(s.Fields) == 0 && !s.Item.Described() && s.Values == nil
 }
 
 // Children returns the nodes directly below s.
-func (s *Schema) Children() []*Schema {
-	var children []*Schema
+func (s *Node) Children() []*Node {
+	var children []*Node
 	for _, name := range s.Names {
 		children = append(children, s.Fields[name])
 	}
-	for _, child := range []*Schema{s.Item, s.Values} {
+	for _, child := range []*Node{s.Item, s.Values} {
 		if child.Described() {
 			children = append(children, child)
 		}
@@ -197,7 +199,7 @@ func (s *Schema) Children() []*Schema {
 }
 
 // Name returns the field name under which the parent holds the node.
-func (s *Schema) Name() string {
+func (s *Node) Name() string {
 	if len(s.Path) == 0 {
 		return ""
 	}
@@ -205,7 +207,7 @@ func (s *Schema) Name() string {
 }
 
 // DefaultValue returns the node's default, or nil.
-func (s *Schema) DefaultValue() any {
+func (s *Node) DefaultValue() any {
 	if s == nil {
 		return nil
 	}
@@ -213,7 +215,7 @@ func (s *Schema) DefaultValue() any {
 }
 
 // Constraints returns the node's value validations, never nil.
-func (s *Schema) Constraints() *structural.ValueValidation {
+func (s *Node) Constraints() *structural.ValueValidation {
 	if s == nil || s.ValueValidation == nil {
 		return &noConstraints
 	}
@@ -224,16 +226,16 @@ var noConstraints structural.ValueValidation
 
 // Requires reports whether an object must have a member, as a required field
 // or as the key of the list that holds it.
-func (s *Schema) Requires(name string) bool {
+func (s *Node) Requires(name string) bool {
 	return slices.Contains(s.Constraints().Required, name) || s.Parent != nil && slices.Contains(s.Parent.XListMapKeys, name)
 }
 
 // Unordered reports whether the node is a list whose order means nothing.
-func (s *Schema) Unordered() bool {
+func (s *Node) Unordered() bool {
 	return s != nil && s.XListType != nil && *s.XListType != "atomic"
 }
 
 // Deprecated reports whether the node's description says that it is.
-func (s *Schema) Deprecated() bool {
+func (s *Node) Deprecated() bool {
 	return s != nil && strings.Contains(strings.ToLower(s.Description), "deprecated")
 }
