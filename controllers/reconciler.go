@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/util/retry"
+	"k8s.io/utils/ptr"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -137,7 +138,7 @@ func (r *reconciler) audit(ctx context.Context, ca *v1alpha1.ConversionAudit, cr
 // scan audits what the spec says. A scan that cannot start is reported as a
 // gap in every target, so that it is handled like any other.
 func (r *reconciler) scan(ctx context.Context, spec v1alpha1.ConversionAuditSpec) *audit.Report {
-	req := scan.Request{Targets: spec.Targets, Namespaces: spec.Namespaces, Checks: spec.Checks, Ignore: spec.Ignore}
+	req := scan.Request{Targets: spec.Targets, Namespaces: spec.Namespaces, Checks: spec.Checks, Ignore: spec.Ignore, NoProbes: !ptr.Deref(spec.Probes, true)}
 	if spec.ObjectSelector != nil {
 		var err error
 		if req.Selector, err = metav1.LabelSelectorAsSelector(spec.ObjectSelector); err != nil {

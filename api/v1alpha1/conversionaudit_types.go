@@ -96,6 +96,11 @@ type ConversionAuditSpec struct {
 	// +optional
 	Checks []string `json:"checks,omitempty"`
 
+	// probes set to false keeps every made-up object from the conversion webhooks.
+	// They are then sent only live objects, and fewer fields are exercised.
+	// +optional
+	Probes *bool `json:"probes,omitempty"`
+
 	// ignore accepts known findings. They are counted in status.summary.ignored,
 	// and left out of the findings, Events and metrics.
 	// +kubebuilder:validation:MaxItems=200

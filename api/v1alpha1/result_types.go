@@ -122,6 +122,9 @@ type TargetResult struct {
 	StorageVersion string `json:"storageVersion,omitempty"`
 	// objects is the number of objects audited.
 	Objects int64 `json:"objects"`
+	// coverage says how much of the kind the findings, or their absence, speak for.
+	// +optional
+	Coverage *Coverage `json:"coverage,omitempty"`
 	// skipped lists what could not be checked. Any entry makes the audit incomplete.
 	// +listType=atomic
 	// +optional
@@ -133,6 +136,28 @@ type TargetResult struct {
 	// affectedObjects counts the distinct objects that have a finding of each severity.
 	// +optional
 	AffectedObjects AffectedObjects `json:"affectedObjects,omitzero"`
+}
+
+// Coverage says how much of a kind an audit could put to the test.
+type Coverage struct {
+	// fieldsExercised is the number of fields in which a live or a made-up value
+	// went through conversion. A kind with one version has nothing to convert.
+	FieldsExercised int64 `json:"fieldsExercised"`
+	// fieldsNotExercised is the number of the other fields: no valid value could
+	// be made up, probes are off or spent, or an experiment was left undecided.
+	FieldsNotExercised int64 `json:"fieldsNotExercised"`
+	// undecidedObjects is the number of objects with a difference that no
+	// experiment could settle. Each such difference is a finding of severity info.
+	// +optional
+	UndecidedObjects int64 `json:"undecidedObjects,omitempty"`
+	// objectsWithoutManifest is the number of objects with no record of the values
+	// that were sent: neither a last-applied annotation nor a baseline.
+	// +optional
+	ObjectsWithoutManifest int64 `json:"objectsWithoutManifest,omitempty"`
+	// objectsWithoutRecord is the number of those that have no managedFields
+	// either, so that no past loss would show.
+	// +optional
+	ObjectsWithoutRecord int64 `json:"objectsWithoutRecord,omitempty"`
 }
 
 // AsTarget returns the target that selects what the result is about.
@@ -180,6 +205,8 @@ const (
 	SkipMissingInput SkipReason = "MissingInput"
 	// SkipInterrupted means that the audit was cancelled or ran out of time.
 	SkipInterrupted SkipReason = "Interrupted"
+	// SkipEmptyScope means that a namespace does not exist, or that the selector matches no object.
+	SkipEmptyScope SkipReason = "EmptyScope"
 	// SkipInvalidSpec means that the ConversionAudit's spec cannot be carried out.
 	SkipInvalidSpec SkipReason = "InvalidSpec"
 )

@@ -3,58 +3,87 @@ package audit
 import (
 	"context"
 	"slices"
-	"sync"
-	"time"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/convaudit/convaudit/internal/audit/checks"
 	"github.com/convaudit/convaudit/internal/audit/compare"
+	"github.com/convaudit/convaudit/internal/audit/experiment"
+	"github.com/convaudit/convaudit/internal/audit/managed"
 	"github.com/convaudit/convaudit/internal/audit/objectset"
 	"github.com/convaudit/convaudit/internal/convert"
 	"github.com/convaudit/convaudit/internal/document"
 )
 
-// assemble makes an object of a row, and converts it to the versions that the
-// row lacks.
-func (r *run) assemble(ctx context.Context, ordinal uint32, row document.Row) (*checks.Object, error) {
+// assemble makes an object of a row: it finds the version that the object is
+// stored at, and converts it to those that the row lacks.
+func (r *run) assemble(ctx context.Context, ordinal uint32, row document.Row) (*experiment.Object, error) {
 	k := r.Kind
-	o := &checks.Object{Listed: row.Any(), Stored: row.At[k.Storage.Name], Size: row.Size, Views: make([]*checks.View, len(k.Served))}
+	o := &experiment.Object{Listed: row.Any(), Current: row.At[k.Storage.Name], Views: make([]*experiment.View, len(k.Served))}
 	o.Member = objectset.Member{Ordinal: ordinal, ObjectReference: o.Listed.Reference()}
-	o.SetManagedFields(row.ManagedFields)
+	o.Managers, o.ManagersErr = managed.Parse(row.ManagedFields)
 	for i, v := range k.Served {
-		o.Views[i] = &checks.View{Version: v, Content: row.At[v.Name]}
+		o.Views[i] = &experiment.View{Version: v, Content: row.At[v.Name]}
 	}
 	var storeErr error
 	if k.Proposed {
-		o.Stored, storeErr = r.migrate(ctx, row, o.Views)
-	} else if o.Stored == nil {
-		o.Stored, storeErr = r.inferStored(ctx, row)
+		o.Current, storeErr = r.migrate(ctx, row, o.Views)
+	} else {
+		if o.Current == nil {
+			o.Current, storeErr = r.inferCurrent(ctx, row)
+		}
+		r.findStored(ctx, o)
 	}
 	for _, view := range o.Views {
 		listed := view.Content
-		if listed != nil && (!r.Afresh || o.Stored == nil) {
+		if listed != nil && (!r.Afresh || o.Current == nil) {
 			continue
 		}
-		if view.Err = storeErr; o.Stored != nil {
-			view.Content, view.Err = k.Read(ctx, o.Stored, view.Version)
+		if view.Err = storeErr; o.Current != nil {
+			view.Content, view.Err = k.Read(ctx, o.Stored(), view.Version)
 		}
 		if convert.IsUnavailable(view.Err) {
-			view.Content = listed
-			if listed == nil && !k.Proposed {
-				r.getter.fetch(ctx, r.Source, o.Listed, view, func() { r.unreadable(o, view) })
+			if view.Content = listed; listed == nil && !k.Proposed {
+				r.getter.fetch(ctx, r.Source, o, view, r.reportUnreadable)
 			}
-			if view.Content == nil {
-				r.gaps.missing(view.Name, view.Err)
-			}
+		}
+		if view.Content == nil {
+			r.noteMissing(view)
 		}
 	}
 	return o, ctx.Err()
 }
 
+// findStored finds the version that an object lies at. Only the server can show
+// what an old version holds, so it is asked where the lists fall short.
+func (r *run) findStored(ctx context.Context, o *experiment.Object) {
+	k := r.Kind
+	if len(k.CRD.Status.StoredVersions) < 2 || o.Current == nil {
+		return
+	}
+	refresh := func(wanted func(*experiment.View) bool) {
+		for _, view := range o.Views {
+			if slices.Contains(k.CRD.Status.StoredVersions, view.Name) && wanted(view) {
+				r.getter.fetch(ctx, r.Source, o, view, nil)
+			}
+		}
+		if view := o.View(k.Storage.Name); view != nil {
+			o.Current = view.Content
+		}
+	}
+	refresh(func(view *experiment.View) bool { return view.Content == nil })
+	differ, err := k.FindStored(ctx, o)
+	if err == nil && differ && r.Afresh {
+		refresh(func(*experiment.View) bool { return true })
+		_, err = k.FindStored(ctx, o)
+	}
+	// An error is the webhook's, and makes the audit incomplete.
+	if err != nil || slices.ContainsFunc(o.Views, func(view *experiment.View) bool { return view.Content == nil }) {
+		k.Partial.Store(true)
+	}
+}
+
 // migrate returns a live object as a proposed CRD would store it at its next
 // write. Of the listed views it keeps only what needs no converter.
-func (r *run) migrate(ctx context.Context, row document.Row, views []*checks.View) (document.Content, error) {
+func (r *run) migrate(ctx context.Context, row document.Row, views []*experiment.View) (document.Content, error) {
 	object := row.At[r.Kind.Earlier.Storage.Name]
 	if object == nil {
 		object = row.Any()
@@ -70,9 +99,9 @@ func (r *run) migrate(ctx context.Context, row document.Row, views []*checks.Vie
 	return r.Kind.Store(ctx, object)
 }
 
-// inferStored returns the object at a storage version that was not read. Each
+// inferCurrent returns the object at a storage version that was not read. Each
 // view may have lost something on the way, so the fullest result is the closest.
-func (r *run) inferStored(ctx context.Context, row document.Row) (stored document.Content, err error) {
+func (r *run) inferCurrent(ctx context.Context, row document.Row) (stored document.Content, err error) {
 	most := -1
 	for _, v := range r.Kind.Versions {
 		if row.At[v.Name] == nil {
@@ -95,15 +124,15 @@ func (r *run) inferStored(ctx context.Context, row document.Row) (stored documen
 
 // verify compares an object's listed views with fresh conversions. Lists come
 // from a cache that holds what the converter said when each object was written.
-func (r *run) verify(ctx context.Context, o *checks.Object) error {
-	if r.Afresh || !r.Kind.HasWebhook() || !r.Kind.Storage.Served || o.Stored == nil {
+func (r *run) verify(ctx context.Context, o *experiment.Object) error {
+	if r.Afresh || !r.Kind.HasWebhook() || !r.Kind.Storage.Served || o.Current == nil {
 		return nil
 	}
 	for _, view := range o.Views {
-		if view.Content == nil || view.Version == r.Kind.Storage {
+		if view.Content == nil || view.Name == o.Stored().Version() {
 			continue
 		}
-		fresh, err := r.Kind.Read(ctx, o.Stored, view.Version)
+		fresh, err := r.Kind.Read(ctx, o.Stored(), view.Version)
 		if convert.IsUnavailable(err) || ctx.Err() != nil {
 			return ctx.Err()
 		}
@@ -111,56 +140,30 @@ func (r *run) verify(ctx context.Context, o *checks.Object) error {
 			return ErrStaleLists
 		}
 	}
+	// A view that an earlier converter made can pass for the stored one.
+	if o.StoredAt != nil {
+		fresh := experiment.View{Version: o.StoredAt.Version, Content: o.StoredAt.Content}
+		if r.getter.fetch(ctx, r.Source, o, &fresh, nil); !compare.Identical(map[string]any(fresh.Content), map[string]any(o.StoredAt.Content)) {
+			return ErrStaleLists
+		}
+	}
 	return nil
 }
 
-// unreadable reports an object that the server cannot convert to a version.
-func (r *run) unreadable(o *checks.Object, view *checks.View) {
+// noteMissing records that an object cannot be had at a version, unless the
+// conversion check is there to name it.
+func (r *run) noteMissing(view *experiment.View) {
+	r.Kind.Partial.Store(true)
+	if !convert.IsRejected(view.Err) || !slices.Contains(r.Checks, checks.Conversion) {
+		r.gaps.missing(view.Name, view.Err)
+	}
+}
+
+// reportUnreadable reports an object that the server cannot convert to a version.
+func (r *run) reportUnreadable(ctx context.Context, o *experiment.Object, at *convert.Version) {
 	if slices.Contains(r.Checks, checks.Conversion) {
-		failure := &convert.RejectedError{Cause: "the API server fails to convert it"}
-		r.causes.add(checks.Conversion, o, []checks.Observation{r.Kind.Unreadable(view.Version, failure)})
-	}
-}
-
-// getter asks the server for single objects, one at a time, when neither a list
-// nor the webhook gives them. That is futile if the webhook is down for the
-// server too, so a failure is the object's own only once another has succeeded.
-type getter struct {
-	mu        sync.Mutex
-	succeeded bool
-	hopeless  bool
-	// pending are the objects that failed before the first success.
-	pending []func()
-}
-
-// fetch fills in a view, or calls unreadable once the object is known to be at fault.
-func (g *getter) fetch(ctx context.Context, source Source, listed document.Content, view *checks.View, unreadable func()) {
-	const patience, timeout = 8, 5 * time.Second
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.hopeless {
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	content, err := source.Get(ctx, listed.Reference(), view.Name)
-	switch {
-	case err == nil:
-		g.succeeded = true
-		// An object that has changed since the list cannot be compared with it.
-		if content.Meta("resourceVersion") == listed.Meta("resourceVersion") {
-			view.Content, view.Err = content, nil
-		}
-	case apierrors.IsInternalError(err):
-		g.pending = append(g.pending, unreadable)
-		g.hopeless = !g.succeeded && len(g.pending) >= patience
-	case !apierrors.IsNotFound(err):
-		g.hopeless = true
-	}
-	if g.succeeded {
-		for _, report := range g.pending {
-			report()
-		}
-		g.pending = nil
+		// The object itself may be in other hands by now.
+		failed := &experiment.Object{Member: o.Member, Views: []*experiment.View{{Version: at, Err: &convert.RejectedError{Cause: "the API server fails to convert it"}}}}
+		_, _, _ = r.check(ctx, checks.Conversion, failed) // It converts nothing.
 	}
 }

@@ -6,13 +6,18 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/convaudit/convaudit/api/v1alpha1"
 	"github.com/convaudit/convaudit/internal/audit/checks"
+	"github.com/convaudit/convaudit/internal/audit/experiment"
+	"github.com/convaudit/convaudit/internal/audit/findings"
+	"github.com/convaudit/convaudit/internal/convert"
 	"github.com/convaudit/convaudit/internal/document"
 )
 
@@ -52,7 +57,7 @@ type Input struct {
 	Excuse func(*v1alpha1.Finding)
 	// Inspect, if set, is given each object and what the checks observed in it.
 	// It is called for many objects at once.
-	Inspect func(context.Context, *checks.Object, []checks.Observation) error
+	Inspect func(context.Context, *experiment.Object, []findings.Observation) error
 }
 
 // Result is the audit of one CRD.
@@ -74,7 +79,15 @@ var ErrStaleLists = errors.New("the listed objects differ from fresh conversions
 
 // Run audits one CRD. With an error it still returns what it has found so far.
 func Run(ctx context.Context, in Input) (Result, error) {
-	r := &run{Input: in, causes: newCauses(in.ShowValues)}
+	r := &run{Input: in}
+	r.Kind.Found.ShowValues = in.ShowValues
+	for _, known := range []*convert.Converter{in.Kind.Converter, in.Kind.Earlier} {
+		if known != nil {
+			for _, v := range known.Versions {
+				r.Kind.Found.Schemas = append(r.Kind.Found.Schemas, v.Schema)
+			}
+		}
+	}
 	err := r.stream(ctx)
 	if err == nil {
 		err = r.finish(ctx)
@@ -85,11 +98,14 @@ func Run(ctx context.Context, in Input) (Result, error) {
 // run is an audit under way.
 type run struct {
 	Input
-	causes  *causes
-	gaps    gaps
-	objects atomic.Int64
-	getter  getter
-	fields  []checks.FieldUse
+	gaps   gaps
+	getter getter
+	// objects counts all, and the other two those that lack a record of their past.
+	objects, withoutManifest, withoutRecord atomic.Int64
+
+	// coverage and fields are set at the end.
+	coverage *v1alpha1.Coverage
+	fields   []FieldRow
 }
 
 func (r *run) stream(ctx context.Context) error {
@@ -140,63 +156,94 @@ func (r *run) stream(ctx context.Context) error {
 
 // examine runs the checks on one object.
 func (r *run) examine(ctx context.Context, ordinal uint32, row document.Row, earlier *document.Row) error {
+	finish := sync.OnceFunc(func() { r.Kind.Finish(ordinal) })
+	defer finish()
 	o, err := r.assemble(ctx, ordinal, row)
 	if err != nil {
 		return err
 	}
 	o.Earlier = earlier
-	r.Kind.Count(o)
+	r.count(o)
 
-	found := make([][]checks.Observation, len(r.Checks))
-	for i, check := range r.Checks {
-		found[i], err = check.Run(ctx, r.Kind, o)
-		if err := r.gaps.note(ctx, check, err); err != nil {
+	var observed []findings.Observation
+	anyNovel := false
+	for _, check := range r.Checks {
+		more, novel, err := r.check(ctx, check, o)
+		if err != nil {
 			return err
 		}
+		observed, anyNovel = append(observed, more...), anyNovel || novel
 	}
-	novel := false
-	for i, observations := range found {
-		novel = r.causes.add(r.Checks[i], o, observations) || novel
-		r.gaps.noteUnchecked(r.Checks[i], o, observations)
-	}
+	finish()
 	r.objects.Add(1)
 
 	// No finding may rest on a stale list, and a stale list must not hide one.
-	if novel || ordinal%verifyEvery == 0 {
+	if anyNovel || ordinal%verifyEvery == 0 {
 		if err := r.verify(ctx, o); err != nil {
 			return err
 		}
 	}
 	if r.Inspect != nil {
-		return r.Inspect(ctx, o, slices.Concat(found...))
+		return r.Inspect(ctx, o, observed)
 	}
 	return nil
 }
 
-// finish runs the checks of the whole kind.
-func (r *run) finish(ctx context.Context) error {
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.Go(func() error {
-		for _, o := range r.Kind.Specimens() {
-			if o.Ordinal%verifyEvery == 0 {
-				continue
-			}
-			if err := r.verify(groupCtx, o); err != nil {
-				return err
-			}
+func (r *run) count(o *experiment.Object) {
+	r.Kind.Count(o)
+	if o.Earlier == nil && o.Listed.Annotations()[corev1.LastAppliedConfigAnnotation] == nil {
+		r.withoutManifest.Add(1)
+		if len(o.Managers) == 0 {
+			r.withoutRecord.Add(1)
 		}
-		return nil
-	})
-	for _, check := range r.Checks {
-		group.Go(func() error {
-			found, err := check.Run(groupCtx, r.Kind, nil)
-			r.causes.add(check, nil, found)
-			return r.gaps.note(groupCtx, check, err)
-		})
 	}
-	err := group.Wait()
-	if err == nil && r.FieldMap {
-		r.fields, err = r.Kind.FieldUses(ctx)
+}
+
+// check runs a check on an object, or on the kind if o is nil, and records what
+// it finds and what it cannot check. It fails only if the audit cannot go on.
+func (r *run) check(ctx context.Context, check *checks.Check, o *experiment.Object) (observed []findings.Observation, novel bool, err error) {
+	observed, err = check.Run(ctx, r.Kind, o)
+	if ctx.Err() != nil {
+		return nil, false, ctx.Err()
 	}
-	return err
+	// The conversion check names an object that the webhook rejects.
+	if err != nil && (!convert.IsRejected(err) || !slices.Contains(r.Checks, checks.Conversion)) {
+		r.gaps.failure(check, err)
+	}
+	if len(observed) == 0 {
+		return nil, false, nil
+	}
+	from := findings.Origin{Check: check.Name, Rank: slices.Index(checks.Names(), check.Name)}
+	if o != nil {
+		from.Object = &o.Member
+		r.gaps.noteUnchecked(check, o, observed)
+	}
+	return observed, r.Kind.Found.Add(from, observed), nil
+}
+
+// finish runs the checks of the whole kind, one after another, so that the
+// budget goes to the same experiments every time.
+func (r *run) finish(ctx context.Context) error {
+	r.Kind.EndStream()
+	var group errgroup.Group
+	group.SetLimit(workers)
+	for _, o := range r.Kind.Specimens() {
+		if o.Ordinal%verifyEvery != 0 {
+			group.Go(func() error { return r.verify(ctx, o) })
+		}
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	for _, check := range append(slices.Clone(r.Checks), checks.Crashes) {
+		if _, _, err := r.check(ctx, check, nil); err != nil {
+			return err
+		}
+	}
+	r.coverage = new(r.Kind.Coverage())
+	r.coverage.ObjectsWithoutManifest, r.coverage.ObjectsWithoutRecord = r.withoutManifest.Load(), r.withoutRecord.Load()
+	if r.FieldMap {
+		r.fields = usedFields(ctx, r.Kind.Lab)
+	}
+	return ctx.Err()
 }

@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,6 +9,8 @@ import (
 
 	"github.com/convaudit/convaudit/api/v1alpha1"
 	"github.com/convaudit/convaudit/internal/audit/checks"
+	"github.com/convaudit/convaudit/internal/audit/experiment"
+	"github.com/convaudit/convaudit/internal/audit/findings"
 	"github.com/convaudit/convaudit/internal/audit/objectset"
 	"github.com/convaudit/convaudit/internal/convert"
 )
@@ -25,11 +26,10 @@ type gaps struct {
 	versions map[string]error
 }
 
-// note records why a check could not run. It returns an error only if the
-// audit cannot go on.
-func (g *gaps) note(ctx context.Context, check *checks.Check, err error) error {
-	if err == nil || ctx.Err() != nil {
-		return ctx.Err()
+// failure records why a check could not run.
+func (g *gaps) failure(check *checks.Check, err error) {
+	if convert.IsRejected(err) {
+		err = fmt.Errorf("an object fails to convert because %w; the conversion check names it", err)
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -39,11 +39,10 @@ func (g *gaps) note(ctx context.Context, check *checks.Check, err error) error {
 	if g.failed[check] == nil {
 		g.failed[check] = err
 	}
-	return nil
 }
 
-func (g *gaps) noteUnchecked(check *checks.Check, o *checks.Object, found []checks.Observation) {
-	if !slices.ContainsFunc(found, func(o checks.Observation) bool { return o.Unchecked }) {
+func (g *gaps) noteUnchecked(check *checks.Check, o *experiment.Object, found []findings.Observation) {
+	if !slices.ContainsFunc(found, func(o findings.Observation) bool { return o.Unchecked }) {
 		return
 	}
 	g.mu.Lock()
@@ -84,9 +83,13 @@ func (g *gaps) skips(selected []*checks.Check, webhookErr error) []v1alpha1.Skip
 		switch objects := g.unchecked[check]; {
 		case convert.IsUnavailable(g.failed[check]) || webhookErr != nil && (check.NeedsConverter || !needed):
 			skip(v1alpha1.SkipWebhookUnavailable, webhookErr.Error())
-		case len(g.versions) > 0 && check.Object != nil:
+		case len(g.versions) > 0:
 			versions := slices.Sorted(maps.Keys(g.versions))
-			skip(v1alpha1.SkipWebhookUnavailable, fmt.Sprintf("objects cannot be read at %s: %v", strings.Join(versions, " or "), g.versions[versions[0]]))
+			reason, cause := v1alpha1.SkipWebhookUnavailable, g.versions[versions[0]]
+			if convert.IsRejected(cause) {
+				reason, cause = v1alpha1.SkipMissingInput, fmt.Errorf("%w; the conversion check names them", cause)
+			}
+			skip(reason, fmt.Sprintf("objects cannot be read at %s: %v", strings.Join(versions, " or "), cause))
 		case g.failed[check] != nil:
 			skip(v1alpha1.SkipMissingInput, g.failed[check].Error())
 		case objects != nil:

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/convaudit/convaudit/api/v1alpha1"
+	"github.com/convaudit/convaudit/internal/audit/findings"
 	"github.com/convaudit/convaudit/internal/schema"
 )
 
@@ -29,6 +30,23 @@ func acceptedBy(rules []v1alpha1.IgnoreRule, f v1alpha1.Finding) []int {
 		return outright
 	}
 	return append(outright, byManager...)
+}
+
+// acceptedUnderAnyName is acceptedBy for a finding whose path may hide the keys of
+// free-form content. Rules that name keys accept it if they cover all of them.
+func acceptedUnderAnyName(rules []v1alpha1.IgnoreRule, f v1alpha1.Finding, keyed []string) []int {
+	accepting := acceptedBy(rules, f)
+	if len(accepting) > 0 || !strings.HasSuffix(f.Path, "*") || len(keyed) == findings.MaxKeyed {
+		return accepting
+	}
+	for _, f.Path = range keyed {
+		more := acceptedBy(rules, f)
+		if len(more) == 0 {
+			return nil
+		}
+		accepting = append(accepting, more...)
+	}
+	return accepting
 }
 
 // Ignores reports whether the rules accept a finding.

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/convaudit/convaudit/api/v1alpha1"
+	"github.com/convaudit/convaudit/internal/audit/findings"
+	"github.com/convaudit/convaudit/internal/audit/proof"
 )
 
 // Report is the result of an audit. Its JSON form is the output of "scan -o json".
@@ -34,17 +36,12 @@ type Finding struct {
 	v1alpha1.Finding `json:",inline"`
 	// Values are examples of the damage, present only if they were asked for.
 	Values []Values `json:"values,omitempty"`
+	// Proof shows a warning or an error on one object.
+	Proof *proof.Proof `json:"proof,omitempty"`
 }
 
 // Values shows one object's field before and after the damage.
-type Values struct {
-	Object v1alpha1.ObjectReference `json:"object"`
-	// Path is the field's exact path, with list indexes and map keys.
-	Path string `json:"path"`
-	// Before and After are JSON values; nil means absent.
-	Before any `json:"before"`
-	After  any `json:"after"`
-}
+type Values = findings.Values
 
 // FieldRow says what becomes of one field at each served version.
 type FieldRow struct {

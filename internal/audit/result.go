@@ -7,8 +7,9 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/convaudit/convaudit/api/v1alpha1"
-	"github.com/convaudit/convaudit/internal/audit/checks"
+	"github.com/convaudit/convaudit/internal/audit/findings"
 	"github.com/convaudit/convaudit/internal/audit/objectset"
+	"github.com/convaudit/convaudit/internal/schema"
 )
 
 // NewTarget returns the result for a CRD of which nothing has been audited.
@@ -28,29 +29,29 @@ func NewTarget(crd *apiextensionsv1.CustomResourceDefinition) Target {
 func (r *run) result() Result {
 	result := Result{Target: NewTarget(r.Kind.CRD)}
 	target := &result.Target
-	target.Objects = r.objects.Load()
+	target.Objects, target.Coverage = r.objects.Load(), r.coverage
 	target.Skipped = r.gaps.skips(r.Checks, r.Kind.Unavailable())
 
 	var errors, warnings, infos objectset.Set
 	affected := map[v1alpha1.Severity]*objectset.Set{
 		v1alpha1.SeverityError: &errors, v1alpha1.SeverityWarning: &warnings, v1alpha1.SeverityInfo: &infos,
 	}
-	causes := r.causes.merged()
+	causes := r.Kind.Found.Causes()
 	for _, c := range causes {
-		f := c.finding(target.TargetResult)
-		if slices.Contains(f.Checks, checks.Conversion.Name) {
+		f := r.finding(c, target.TargetResult)
+		if f.Reason == v1alpha1.ReasonConversionFailed && (f.Path == "" || f.Path == schema.Annotations.Pattern()) {
 			result.Unconvertible = append(result.Unconvertible, f.Versions...)
 		}
 		if r.Excuse != nil {
 			r.Excuse(&f.Finding)
 		}
-		if rules := acceptedBy(r.Ignore, f.Finding); len(rules) > 0 {
+		if rules := acceptedUnderAnyName(r.Ignore, f.Finding, c.Keyed); len(rules) > 0 {
 			result.Ignored++
 			result.UsedRules = append(result.UsedRules, rules...)
 			continue
 		}
 		result.Findings = append(result.Findings, f)
-		affected[f.Severity].Merge(&c.objects)
+		affected[f.Severity].Merge(&c.Objects)
 		target.FindingCounts = counted(target.FindingCounts, f.Finding)
 	}
 	target.AffectedObjects = v1alpha1.AffectedObjects{Error: errors.Len(), Warning: warnings.Len(), Info: infos.Len()}
@@ -60,15 +61,15 @@ func (r *run) result() Result {
 	return result
 }
 
-func (c *cause) finding(target v1alpha1.TargetResult) Finding {
-	f := Finding{Finding: v1alpha1.Finding{
-		Group: target.Group, Kind: target.Kind, Severity: c.severity, Reason: c.reason,
-		Checks: c.checks, Path: c.pattern, Versions: c.versions, Writers: c.writers,
-		Message: c.words.message, Remedy: c.words.remedy,
-		ObjectCount: c.objects.Len(), Objects: c.objects.Names(),
+func (r *run) finding(c *findings.Cause, target v1alpha1.TargetResult) Finding {
+	f := Finding{Values: c.Values, Finding: v1alpha1.Finding{
+		Group: target.Group, Kind: target.Kind, Severity: c.Severity, Reason: c.Reason,
+		Checks: c.Checks, Path: c.Pattern, Versions: c.Versions, Writers: c.Writers,
+		Message: c.Message, Remedy: c.Remedy,
+		ObjectCount: c.Objects.Len(), Objects: c.Objects.Names(),
 	}}
-	for _, e := range c.values {
-		f.Values = append(f.Values, e.Values)
+	if c.Proof != nil && !c.Harmless {
+		f.Proof = c.Proof.Published(r.Kind.Found.Schemas, r.ShowValues)
 	}
 	return f
 }

@@ -9,6 +9,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/ptr"
 
 	"github.com/convaudit/convaudit/api/v1alpha1"
 	"github.com/convaudit/convaudit/internal/manifest"
@@ -57,7 +58,7 @@ func auditRequest(content map[string]any) (scan.Request, error) {
 			return scan.Request{}, fmt.Errorf("spec.ignore[%d]: set because, and at least one of kind, path, reason and manager", i)
 		}
 	}
-	req := scan.Request{Targets: spec.Targets, Namespaces: spec.Namespaces, Checks: spec.Checks, Ignore: spec.Ignore}
+	req := scan.Request{Targets: spec.Targets, Namespaces: spec.Namespaces, Checks: spec.Checks, Ignore: spec.Ignore, NoProbes: !ptr.Deref(spec.Probes, true)}
 	if spec.ObjectSelector != nil {
 		var err error
 		if req.Selector, err = metav1.LabelSelectorAsSelector(spec.ObjectSelector); err != nil {

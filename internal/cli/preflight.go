@@ -48,6 +48,7 @@ and give --webhook-url: it is then sent the live objects.
 	flags.StringVar(&o.webhookURL, "webhook-url", "", "HTTPS URL of the candidate conversion webhook")
 	flags.StringVar(&o.webhookCA, "webhook-ca", "", "PEM file of the CA that signed the candidate's certificate (default: the system's)")
 	o.scope.addFlags(g, cmd)
+	o.scope.addProbesFlag(cmd)
 	o.report.addFlags(cmd)
 	return cmd
 }

@@ -59,5 +59,6 @@ could be checked.`,
 	addChoiceFlag(cmd, &format, "output", "o", "Print kubectl commands (text) or the patches as data (json)", report.Text, report.JSON)
 	cmd.Flags().StringVar(&baseline, "baseline", "", "Snapshot file from which to take lost values too")
 	scope.addFlags(g, cmd)
+	scope.addProbesFlag(cmd)
 	return cmd
 }

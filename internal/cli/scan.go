@@ -41,6 +41,9 @@ With no TARGET, scan audits every CRD, and names those that you may not read.
 				if scope.allNamespaces {
 					fromFile.Namespaces = nil
 				}
+				if !cmd.Flags().Changed("probes") {
+					scope.probes = !fromFile.NoProbes
+				}
 			}
 			var result *audit.Report
 			err := scope.run(cmd.Context(), g, args, func(ctx context.Context, scanner *scan.Scanner, req scan.Request) (err error) {
@@ -56,6 +59,7 @@ With no TARGET, scan audits every CRD, and names those that you may not read.
 		},
 	}
 	scope.addFlags(g, cmd)
+	scope.addProbesFlag(cmd)
 	output.addFlags(cmd)
 	cmd.Flags().StringVarP(&file, "filename", "f", "", `File with a ConversionAudit to run, or "-" for standard input; arguments and flags override it`)
 	cmd.Flags().StringVar(&baseline, "baseline", "", `File from "snapshot" to compare with; its kinds are the default targets`)

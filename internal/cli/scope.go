@@ -19,6 +19,7 @@ type scopeFlags struct {
 	allNamespaces bool
 	selector      string
 	timeout       time.Duration
+	probes        bool
 }
 
 // addFlags adds the scope flags and the concurrency flags to cmd.
@@ -30,6 +31,11 @@ func (f *scopeFlags) addFlags(g *globals, cmd *cobra.Command) {
 	flags.DurationVar(&f.timeout, "timeout", 0, "Stop after this long, such as 5m, and exit 2 (default: no limit)")
 	g.addConcurrencyFlags(flags, &g.scanOptions)
 	cmd.MarkFlagsMutuallyExclusive("namespace", "all-namespaces")
+}
+
+// addProbesFlag is for the commands that run experiments.
+func (f *scopeFlags) addProbesFlag(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.probes, "probes", true, "Send conversion webhooks made-up objects too; with --probes=false they get only live ones")
 }
 
 // run connects to the cluster, resolves the targets and calls work with the
@@ -48,6 +54,9 @@ func (f *scopeFlags) run(ctx context.Context, g *globals, targets []string, work
 	scanner, err := g.scanner()
 	if err != nil {
 		return err
+	}
+	if err := scanner.CheckNamespaces(ctx, req.Namespaces); err != nil {
+		return fmt.Errorf("--namespace: %w", err)
 	}
 	if len(targets) > 0 {
 		kinds, err := scanner.Kinds(ctx)
@@ -75,7 +84,7 @@ func (f *scopeFlags) request() (scan.Request, error) {
 			return scan.Request{}, fmt.Errorf("--namespace: %q is not the name of a namespace", namespace)
 		}
 	}
-	req := scan.Request{Namespaces: f.namespaces}
+	req := scan.Request{Namespaces: f.namespaces, NoProbes: !f.probes}
 	if f.selector != "" {
 		selector, err := labels.Parse(f.selector)
 		if err != nil {

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 
+	corev1 "k8s.io/api/core/v1"
 	apiextensionsclient "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset/typed/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -62,6 +63,14 @@ func New(cfg *rest.Config) (*Client, error) {
 		return nil, fmt.Errorf("setting up the clients: %w", err)
 	}
 	return c, nil
+}
+
+// Namespace fails with the server's error unless a namespace exists and may be read.
+func (c *Client) Namespace(ctx context.Context, name string) error {
+	_, err := retry(ctx, func(ctx context.Context) (*corev1.Namespace, error) {
+		return c.core.Namespaces().Get(ctx, name, metav1.GetOptions{})
+	})
+	return err
 }
 
 // ID returns the UID of the kube-system namespace, by which a cluster is

@@ -29,6 +29,9 @@ func (k Kind) CRDName() string { return k.Names.Plural + "." + k.Group }
 // up to hundreds of megabytes.
 func (c *Client) Kinds(ctx context.Context) ([]Kind, error) {
 	names, err := c.crdNames(ctx)
+	if apierrors.IsForbidden(err) {
+		return nil, fmt.Errorf("listing CustomResourceDefinitions: %w; an audit needs get and list on them, and with -n no other right outside the namespace", err)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("listing CustomResourceDefinitions: %w", err)
 	}

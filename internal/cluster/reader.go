@@ -28,12 +28,20 @@ type Scope struct {
 	Selector string
 }
 
+// Narrows reports whether the scope may leave out some of a CRD's objects.
+func (s Scope) Narrows(crd *apiextensionsv1.CustomResourceDefinition) bool {
+	return s.Selector != "" || len(s.Namespaces) > 0 && crd.Spec.Scope == apiextensionsv1.NamespaceScoped
+}
+
 // Reader reads the objects of one CRD as they were at one moment.
 type Reader struct {
 	// Expect, if set, is told of objects to come as the server counts them.
 	Expect func(objects int64)
 	// Unlisted holds, after Each, why the list failed at a version.
 	Unlisted map[string]error
+	// Forbidden holds, after Each, the scope's namespaces that may not be listed, and
+	// Occupied those that have an object.
+	Forbidden, Occupied []string
 
 	client          dynamic.Interface
 	crd             *apiextensionsv1.CustomResourceDefinition
@@ -57,8 +65,13 @@ func (r *Reader) resource(version, namespace string) dynamic.ResourceInterface {
 // pages of each version at a time. One object can fail every list at a version;
 // from there on the rows lack that version, and Each fails only if none is left.
 func (r *Reader) Each(ctx context.Context, visit func(document.Row) error) error {
-	for _, namespace := range r.namespaces() {
-		if err := r.eachIn(ctx, namespace, visit); err != nil {
+	namespaces := r.namespaces()
+	r.Forbidden = nil
+	for _, namespace := range namespaces {
+		err := r.eachIn(ctx, namespace, visit)
+		if apierrors.IsForbidden(err) && len(r.Forbidden) < len(namespaces)-1 {
+			r.Forbidden = append(r.Forbidden, namespace)
+		} else if err != nil {
 			return err
 		}
 	}
@@ -107,6 +120,7 @@ func (r *Reader) open(ctx context.Context, namespace string) ([]*cursor, error) 
 			if len(first.items) == 0 && p.done {
 				return nil, nil
 			}
+			r.Occupied = append(r.Occupied, namespace)
 			if r.Expect != nil {
 				r.Expect(int64(len(first.items)) + first.remaining)
 			}
@@ -152,7 +166,9 @@ func (r *Reader) join(cursors []*cursor) (document.Row, []*cursor, error) {
 // fail notes that a version cannot be listed. It returns the error if the
 // other versions cannot make up for it.
 func (r *Reader) fail(version string, err error) error {
-	r.Unlisted[version] = err
+	if !apierrors.IsForbidden(err) {
+		r.Unlisted[version] = err
+	}
 	// Conversion fails with 500, or keeps the server waiting.
 	conversion := apierrors.IsInternalError(err) || apierrors.IsTooManyRequests(err) || apierrors.IsTimeout(err) ||
 		errors.Is(err, context.DeadlineExceeded)

@@ -89,5 +89,8 @@ func (w *Webhook) sendMadeUp(c *call, desired string) (document.Content, error) 
 	default:
 		err = w.giveUp(err)
 	}
-	return nil, &UnavailableError{Cause: fmt.Sprintf("%v; it was last sent a made-up object, which --probes=false or spec.probes: false prevents", err)}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.err = &UnavailableError{Cause: fmt.Sprintf("%v; it was last sent a made-up object, which --probes=false or spec.probes: false prevents", err)}
+	return nil, w.err
 }

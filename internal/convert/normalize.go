@@ -31,6 +31,11 @@ func (v *Version) Prune(object document.Content) document.Content {
 	return out
 }
 
+// Declares reports whether an object holds nothing that the version would prune.
+func (v *Version) Declares(object document.Content) bool {
+	return !prunable(map[string]any(object), v.Schema)
+}
+
 // prunable reports whether a value holds a null, or anything undeclared.
 func prunable(value any, node *schema.Node) bool {
 	if node == nil || node.FreeForm() {
@@ -59,12 +64,17 @@ func prunable(value any, node *schema.Node) bool {
 
 // Default returns an object with the version's defaults filled in.
 func (v *Version) Default(object document.Content) document.Content {
-	if !v.defaultable(map[string]any(object), v.Schema) {
+	if !v.LacksDefaults(object) {
 		return object
 	}
 	out := runtime.DeepCopyJSON(object)
 	defaulting.Default(out, v.Schema.Structural)
 	return out
+}
+
+// LacksDefaults reports whether Default would change an object.
+func (v *Version) LacksDefaults(object document.Content) bool {
+	return v.defaultable(map[string]any(object), v.Schema)
 }
 
 // defaultable reports whether a value, or one below it, is unset and has a default.

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 
+	"github.com/convaudit/convaudit/internal/audit/compare"
 	"github.com/convaudit/convaudit/internal/document"
 	"github.com/convaudit/convaudit/internal/schema"
 )
@@ -42,6 +43,26 @@ func (v *Version) Validate(ctx context.Context, object document.Content) []Viola
 		run.addErrors(v.Schema, brokenRules(ctx, rules, defaulted), "breaks a CEL rule")
 	}
 	return run.found
+}
+
+// AllowsChange reports whether the server lets sent replace live. It keeps the
+// rules about transitions, and lets an invalid value pass only while that is unchanged.
+func (v *Version) AllowsChange(ctx context.Context, live, sent document.Content) bool {
+	for _, violation := range v.Validate(ctx, sent) {
+		place := violation.Path.Entry()
+		if _, found := place.Get(sent); !found || len(place) < len(violation.Path) {
+			place = place.Parent()
+		}
+		before, _ := place.Get(live)
+		if after, _ := place.Get(sent); !compare.Identical(before, after) {
+			return false
+		}
+	}
+	broken := func(object document.Content) int {
+		errs, _ := v.validator().rules().Validate(ctx, nil, nil, map[string]any(v.Default(object)), map[string]any(live), celconfig.RuntimeCELCostBudget)
+		return len(errs)
+	}
+	return v.validator().rules() == nil || broken(sent) <= broken(live)
 }
 
 // Accepts reports whether a value is valid at a node, CEL rules aside.
@@ -117,12 +138,15 @@ func (r *validation) node(value any, s *schema.Node) {
 				r.add(r.path.Field(name), "is required and missing")
 			}
 		}
+		start := len(r.found)
 		for name, member := range value {
 			r.child(s.Step(name), member, s.Child(name))
 		}
+		// The order must not be the map's.
+		slices.SortStableFunc(r.found[start:], func(a, b Violation) int { return strings.Compare(a.Path[len(r.path)].Name, b.Path[len(r.path)].Name) })
 	case []any:
 		for i, item := range value {
-			r.child(schema.Step{Kind: schema.StepItem, Index: i}, item, s.Item)
+			r.child(schema.Step{Kind: schema.StepItem, Index: i, Other: i}, item, s.Item)
 		}
 		if len(value) > 1 && s.Unordered() && hasDuplicates(value, s) {
 			r.add(r.path, "has items with the same key")

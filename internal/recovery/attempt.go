@@ -2,11 +2,13 @@ package recovery
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
-	"github.com/convaudit/convaudit/internal/audit/checks"
 	"github.com/convaudit/convaudit/internal/audit/compare"
+	"github.com/convaudit/convaudit/internal/audit/experiment"
+	"github.com/convaudit/convaudit/internal/audit/findings"
 	"github.com/convaudit/convaudit/internal/convert"
 	"github.com/convaudit/convaudit/internal/document"
 	"github.com/convaudit/convaudit/internal/schema"
@@ -14,7 +16,7 @@ import (
 
 // attempt is a try at restoring an object's values with one write at one version.
 type attempt struct {
-	view *checks.View
+	view *experiment.View
 	// mended is the view with the values that could be restored.
 	mended document.Content
 	failed []failure
@@ -27,7 +29,7 @@ type failure struct {
 
 // bestAttempt tries the version of the losses and then the storage version. An
 // object gets one patch, since a second would trip over the first one's guards.
-func (p *Planner) bestAttempt(ctx context.Context, o *checks.Object, groups []group) (best attempt, err error) {
+func (p *Planner) bestAttempt(ctx context.Context, o *experiment.Object, groups []group) (best attempt, err error) {
 	if len(groups) == 0 {
 		return best, nil
 	}
@@ -36,11 +38,11 @@ func (p *Planner) bestAttempt(ctx context.Context, o *checks.Object, groups []gr
 	}
 	for _, name := range slices.Compact([]string{groups[0][0].Loss.Version.Name, p.Kind.Storage.Name}) {
 		view := o.View(name)
-		if view == nil || o.Stored == nil || len(best.failed) == 0 {
+		if view == nil || o.Current == nil || len(best.failed) == 0 {
 			continue
 		}
 		// The patch is a write like any other, and must not do damage of its own.
-		if written, err := p.Kind.Write(ctx, view.Content, view.Version); err != nil || !compare.Same(o.Stored, written, p.Kind.Storage.Schema) {
+		if written, err := p.Kind.Write(ctx, view.Content, view.Version); err != nil || !compare.Same(o.Current, written, p.Kind.Storage.Schema) {
 			continue
 		}
 		a := attempt{view: view, mended: view.Content}
@@ -55,13 +57,25 @@ func (p *Planner) bestAttempt(ctx context.Context, o *checks.Object, groups []gr
 			best = a
 		}
 	}
+	// A patch is a write, after which the old version no longer shows what it leaves out.
+	if slices.ContainsFunc(best.failed, func(f failure) bool { return f.group[0].Loss.Pending }) && best.view != nil {
+		for _, g := range groups {
+			if !slices.ContainsFunc(best.failed, func(f failure) bool { return &f.group[0] == &g[0] }) {
+				best.failed = append(best.failed, failure{g, "A patch would destroy another value, which only the object's old version still shows."})
+			}
+		}
+		best.view = nil
+	}
 	return best, ctx.Err()
 }
 
 // restore adds one group's values to an attempt, or says why they would not stay.
 func (p *Planner) restore(ctx context.Context, a attempt, g group) (next document.Content, because string) {
-	k, own, at := p.Kind, g[0].Loss.Version, a.view.Version
+	k, own, at := p.Kind.Recorded, g[0].Loss.Version, a.view.Version
 	unconvertible := func(err error) string {
+		if errors.Is(err, experiment.ErrNotSent) {
+			return "The patch cannot be tried out while probes are off."
+		}
 		return fmt.Sprintf("The patch cannot be tried out, because %v. Mend the converter first.", err)
 	}
 	want, next, err := p.translate(ctx, a, g)
@@ -98,7 +112,7 @@ func (p *Planner) restore(ctx context.Context, a attempt, g group) (next documen
 // translate returns the object with a group's values back, at their own version
 // and at the attempt's.
 func (p *Planner) translate(ctx context.Context, a attempt, g group) (want, next document.Content, err error) {
-	k, own := p.Kind, g[0].Loss.Version
+	k, own := p.Kind.Recorded, g[0].Loss.Version
 	if own == a.view.Version {
 		want = g.putInto(a.mended)
 		return want, want, nil
@@ -121,7 +135,7 @@ func (p *Planner) translate(ctx context.Context, a attempt, g group) (want, next
 	// Only what the values change is taken, so that the detour loses nothing else.
 	var changes group
 	for _, d := range compare.Diff(with, without, a.view.Schema) {
-		changes = append(changes, checks.Observation{Loss: &checks.Loss{Path: d.Path.InSecond(), Value: d.Before}})
+		changes = append(changes, findings.Observation{Loss: &findings.Loss{Path: d.Path.InSecond(), Value: d.Before}})
 	}
 	if len(changes) == 0 && !compare.Same(want, base, own.Schema) && a.view.Schema.At(g[0].Loss.Path) != nil {
 		// The converter drops the field, but this version has it under the same name.
@@ -132,7 +146,7 @@ func (p *Planner) translate(ctx context.Context, a attempt, g group) (want, next
 
 // putInto returns an object with the group's values in their places.
 func (g group) putInto(object document.Content) document.Content {
-	var items []*checks.Loss
+	var items []*findings.Loss
 	for _, seen := range g {
 		loss := seen.Loss
 		switch last := loss.Path[len(loss.Path)-1]; {

@@ -5,11 +5,14 @@ package recovery
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 
 	"github.com/convaudit/convaudit/api/v1alpha1"
 	"github.com/convaudit/convaudit/internal/audit/checks"
+	"github.com/convaudit/convaudit/internal/audit/experiment"
+	"github.com/convaudit/convaudit/internal/audit/findings"
 	"github.com/convaudit/convaudit/internal/schema"
 )
 
@@ -43,6 +46,8 @@ type Unrecoverable struct {
 	Path   string `json:"path"`
 	// Because says why, and what must be mended first.
 	Because string `json:"because"`
+	// Values are set while a read at APIVersion still shows them. Any write ends that.
+	Values []any `json:"values,omitempty"`
 }
 
 // Sort puts a plan in the order of its objects.
@@ -63,7 +68,7 @@ type Planner struct {
 }
 
 // Inspect adds what can be done about the losses observed in one object.
-func (p *Planner) Inspect(ctx context.Context, o *checks.Object, observed []checks.Observation) error {
+func (p *Planner) Inspect(ctx context.Context, o *experiment.Object, observed []findings.Observation) error {
 	known, unknown := losses(o, observed)
 	if len(known)+len(unknown) == 0 {
 		return nil
@@ -79,23 +84,30 @@ func (p *Planner) Inspect(ctx context.Context, o *checks.Object, observed []chec
 		p.Patches = append(p.Patches, best.patches(p.Kind)...)
 	}
 	for _, f := range best.failed {
-		p.giveUp(o, f.group[0], f.because)
+		p.giveUp(o, f.group, f.because)
 	}
 	for _, seen := range unknown {
-		p.giveUp(o, seen, "Neither the applied manifest, an annotation nor a baseline still has the value. Take it from its source or a backup.")
+		p.giveUp(o, group{seen}, "Neither the applied manifest, an annotation nor a baseline still has the value. Take it from its source or a backup.")
 	}
 	return nil
 }
 
-func (p *Planner) giveUp(o *checks.Object, seen checks.Observation, because string) {
+func (p *Planner) giveUp(o *experiment.Object, g group, because string) {
+	seen := g[0]
 	object := Object{seen.Loss.Version.APIVersion, p.Kind.CRD.Spec.Names.Kind, o.Namespace, o.Name}
-	entry := Unrecoverable{Object: object, Path: seen.Path.Pattern(), Because: because}
+	entry := Unrecoverable{Object: object, Path: seen.Path.Public(p.Kind.Found.Schemas...), Because: because}
+	if seen.Loss.Pending {
+		entry.Because = fmt.Sprintf("The value is at risk, and a read at %s still shows it. Keep the object from being written. %s", seen.Loss.Version.Name, because)
+		for _, pending := range g {
+			entry.Values = append(entry.Values, pending.Loss.Value)
+		}
+	}
 	// The manifest and the baseline may both know of the loss.
 	for _, earlier := range slices.Backward(p.Unrecoverable) {
 		if earlier.Namespace != o.Namespace || earlier.Name != o.Name {
 			break
 		}
-		if earlier.Path == entry.Path {
+		if earlier.Path == entry.Path && entry.Values == nil {
 			return
 		}
 	}
@@ -103,21 +115,25 @@ func (p *Planner) giveUp(o *checks.Object, seen checks.Observation, because stri
 }
 
 // group is the losses of one object at one version and pattern.
-type group []checks.Observation
+type group []findings.Observation
 
 // losses returns an object's losses whose values are known, and those whose are not.
-func losses(o *checks.Object, observed []checks.Observation) (known []group, unknown []checks.Observation) {
-	index := map[[2]string]int{}
-	add := func(seen checks.Observation) {
-		key := [2]string{seen.Loss.Version.Name, seen.Path.Pattern()}
+func losses(o *experiment.Object, observed []findings.Observation) (known []group, unknown []findings.Observation) {
+	type groupKey struct {
+		version, pattern string
+		pending          bool
+	}
+	index := map[groupKey]int{}
+	add := func(seen findings.Observation) {
+		key := groupKey{seen.Loss.Version.Name, seen.Path.Pattern(), seen.Loss.Pending}
 		if _, found := index[key]; !found {
 			index[key] = len(known)
 			known = append(known, nil)
 		}
 		known[index[key]] = append(known[index[key]], seen)
 	}
-	observed = slices.DeleteFunc(observed, func(seen checks.Observation) bool {
-		return seen.Loss == nil || seen.Severity == v1alpha1.SeverityInfo
+	observed = slices.DeleteFunc(observed, func(seen findings.Observation) bool {
+		return seen.Loss == nil || seen.Severity == v1alpha1.SeverityInfo && !seen.Loss.Pending
 	})
 	for _, seen := range observed {
 		if seen.Loss.Known {

@@ -7,8 +7,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/convaudit/convaudit/internal/audit/checks"
 	"github.com/convaudit/convaudit/internal/audit/compare"
+	"github.com/convaudit/convaudit/internal/audit/experiment"
+	"github.com/convaudit/convaudit/internal/audit/findings"
 	"github.com/convaudit/convaudit/internal/document"
 	"github.com/convaudit/convaudit/internal/schema"
 )
@@ -16,13 +17,13 @@ import (
 // stashed looks for a lost value in the stored object's annotations. A stash
 // may hold the whole object or only a part, so any tail of the path will do,
 // the longest first.
-func stashed(o *checks.Object, loss *checks.Loss) (any, bool) {
+func stashed(o *experiment.Object, loss *findings.Loss) (any, bool) {
 	node := loss.Version.Schema.At(loss.Path)
 	live := o.View(loss.Version.Name)
 	if live == nil {
 		return nil, false
 	}
-	stashes := parseStashes(o.Stored.Annotations())
+	stashes := parseStashes(o.Current.Annotations())
 	for skipped := range loss.Path {
 		for _, stash := range stashes {
 			value, found := loss.Path[skipped:].Get(stash)
@@ -36,7 +37,7 @@ func stashed(o *checks.Object, loss *checks.Loss) (any, bool) {
 
 // sameItems reports whether each list item on a loss's path is the same item in
 // the stash as in the live object. The list may have been edited since.
-func sameItems(loss *checks.Loss, skipped int, live, stash map[string]any) bool {
+func sameItems(loss *findings.Loss, skipped int, live, stash map[string]any) bool {
 	for i, step := range loss.Path {
 		if step.Kind != schema.StepItem && step.Kind != schema.StepKey {
 			continue

@@ -70,7 +70,7 @@ func writeJUnit(w io.Writer, r *audit.Report, opts Options) error {
 
 func junitCases(k *kindView, opts Options) []junitCase {
 	if k.passed() {
-		return []junitCase{{Name: "no findings", Class: k.Name, Output: k.About}}
+		return []junitCase{{Name: "no findings", Class: k.Name, Output: strings.TrimSpace(k.About + "\n" + k.Coverage)}}
 	}
 	var cases []junitCase
 	// CI systems merge cases of one name.

@@ -46,7 +46,11 @@ func writeMarkdown(w io.Writer, r *audit.Report, opts Options) error {
 	if passed := v.Passed(); len(passed) > 0 {
 		notes = append(notes, "- No findings: "+codeSpan(someKinds(passed))+"\n")
 	}
-	_, err := fmt.Fprintf(w, "## convaudit: %s\n\n%s\n%s%s%s", v.Verdict, v.Summary,
+	summary := v.Summary
+	if v.Coverage != "" {
+		summary += " Coverage: " + v.Coverage + "."
+	}
+	_, err := fmt.Fprintf(w, "## convaudit: %s\n\n%s\n%s%s%s", v.Verdict, summary,
 		markdownSection("Not checked", gaps, markdownGapsBudget),
 		markdownSection("Findings", findings, markdownFindingsBudget),
 		markdownSection("Also", notes, markdownNotesBudget))

@@ -33,7 +33,15 @@ func WritePlan(w io.Writer, format string, plan *recovery.Plan, opts Options) er
 	}
 	for _, loss := range plan.Unrecoverable {
 		object := v1alpha1.ObjectReference{Namespace: loss.Namespace, Name: loss.Name}
-		fmt.Fprintln(out, Printable(fmt.Sprintf("# Unrecoverable: %s of %s %s. %s", loss.Path, loss.Kind, object, loss.Because)))
+		heading := "Unrecoverable"
+		if len(loss.Values) > 0 {
+			heading = "No patch"
+		}
+		fmt.Fprintln(out, Printable(fmt.Sprintf("# %s: %s of %s %s. %s", heading, loss.Path, loss.Kind, object, loss.Because)))
+		for _, value := range loss.Values {
+			data, _ := json.Marshal(value) // It was read from JSON.
+			fmt.Fprintln(out, "#   Value:", PrintableJSON(string(data)))
+		}
 	}
 	if len(plan.Patches)+len(plan.Unrecoverable) == 0 {
 		fmt.Fprintln(out, "# No lost value was found.")

@@ -177,7 +177,7 @@ func TestMarkdownFitsAComment(t *testing.T) {
 
 func TestCommandsStayWords(t *testing.T) {
 	r := hostileReport()
-	commands := kubectlCommands(r.Findings[0].Finding, r.Targets[0].TargetResult, []string{"--context=a b"})
+	commands := kubectlCommands(r.Findings[0], r.Targets[0].TargetResult, []string{"--context=a b"})
 	got, err := exec.CommandContext(t.Context(), "sh", "-c", `kubectl() { printf '%s\n' "$@"; }; `+commands[0]).Output()
 	if err != nil {
 		t.Fatal(err)

@@ -63,6 +63,9 @@ func writeText(w io.Writer, r *audit.Report, opts Options) error {
 		}
 		p.line("")
 	}
+	if v.Coverage != "" {
+		p.prose("Coverage: ", v.Coverage+".")
+	}
 	p.line(p.paint(string(v.Verdict)+":", color.Bold, verdictColors[v.Verdict]) + " " + v.Summary)
 	_, err := io.WriteString(w, p.String())
 	return err
@@ -70,6 +73,9 @@ func writeText(w io.Writer, r *audit.Report, opts Options) error {
 
 func (p *textPage) kind(k *kindView) {
 	p.line(p.paint(k.Name, color.Bold) + ": " + k.About)
+	if k.Coverage != "" {
+		p.prose("  ", k.Coverage)
+	}
 	p.line("")
 	label := func(s string) string { return fmt.Sprintf("    %-10s", s) }
 	for _, alike := range stackInfos(k.Findings) {

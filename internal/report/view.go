@@ -14,6 +14,8 @@ type view struct {
 	Verdict verdict
 	// Summary is one sentence with the totals.
 	Summary string
+	// Coverage is that of all kinds together, or "".
+	Coverage string
 	// Kinds are in order of their worst finding, and those with none come last.
 	Kinds []*kindView
 	Gaps  []gap
@@ -26,6 +28,7 @@ type kindView struct {
 	Name string
 	// About gives the versions and the number of objects.
 	About    string
+	Coverage string
 	Findings []findingView
 	target   audit.Target
 }
@@ -48,12 +51,12 @@ type fact struct {
 }
 
 func newView(r *audit.Report, opts Options) view {
-	v := view{Verdict: verdictOf(r), Summary: describeSummary(r), Gaps: groupGaps(r.Targets)}
+	v := view{Verdict: verdictOf(r), Summary: describeSummary(r), Coverage: describeCoverage(r.Targets...), Gaps: groupGaps(r.Targets)}
 	byName := map[string]*kindView{}
 	kindOf := func(t audit.Target) *kindView {
 		name := kindName(t.Kind, t.Group)
 		if byName[name] == nil {
-			byName[name] = &kindView{Name: name, About: describeTarget(t.TargetResult), target: t}
+			byName[name] = &kindView{Name: name, About: describeTarget(t.TargetResult), Coverage: describeCoverage(t), target: t}
 			v.Kinds = append(v.Kinds, byName[name])
 		}
 		return byName[name]
@@ -71,7 +74,7 @@ func newView(r *audit.Report, opts Options) view {
 			Message:  Printable(f.Message),
 			Remedy:   Printable(f.Remedy),
 			Facts:    describeFacts(f),
-			Commands: kubectlCommands(f.Finding, k.target.TargetResult, opts.KubectlFlags),
+			Commands: kubectlCommands(f, k.target.TargetResult, opts.KubectlFlags),
 		})
 	}
 	slices.SortStableFunc(v.Kinds, func(a, b *kindView) int { return cmp.Compare(b.worst().Rank(), a.worst().Rank()) })

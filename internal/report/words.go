@@ -7,6 +7,7 @@ import (
 
 	"github.com/convaudit/convaudit/api/v1alpha1"
 	"github.com/convaudit/convaudit/internal/audit"
+	"github.com/convaudit/convaudit/internal/audit/proof"
 )
 
 const (
@@ -40,6 +41,68 @@ func describeSummary(r *audit.Report) string {
 	return text + "."
 }
 
+// describeCoverage says what the verdict on some kinds does not speak for.
+func describeCoverage(targets ...audit.Target) string {
+	var sum v1alpha1.Coverage
+	for _, t := range targets {
+		if c := t.Coverage; c != nil {
+			sum.FieldsExercised += c.FieldsExercised
+			sum.FieldsNotExercised += c.FieldsNotExercised
+			sum.UndecidedObjects += c.UndecidedObjects
+			sum.ObjectsWithoutManifest += c.ObjectsWithoutManifest
+			sum.ObjectsWithoutRecord += c.ObjectsWithoutRecord
+		}
+	}
+	var parts []string
+	if fields := sum.FieldsExercised + sum.FieldsNotExercised; fields > 0 {
+		parts = append(parts, fmt.Sprintf("%d of %s exercised", sum.FieldsExercised, count(fields, "field")))
+	}
+	if sum.UndecidedObjects > 0 {
+		parts = append(parts, count(sum.UndecidedObjects, "object")+" undecided")
+	}
+	if sum.ObjectsWithoutManifest > 0 {
+		parts = append(parts, count(sum.ObjectsWithoutManifest, "object")+" with no record of the values sent")
+	}
+	if sum.ObjectsWithoutRecord > 0 {
+		parts = append(parts, fmt.Sprint(sum.ObjectsWithoutRecord, " with no managedFields either"))
+	}
+	return strings.Join(parts, "; ")
+}
+
+// describeProof tells a proof in one sentence.
+func describeProof(p *proof.Proof) string {
+	if p == nil {
+		return ""
+	}
+	var steps []string
+	switch p.Record.Source {
+	case proof.LastApplied:
+		steps = append(steps, "its last-applied annotation has the value at "+p.Record.Version)
+	case proof.ManagedFields:
+		steps = append(steps, fmt.Sprintf("managedFields has it from %s at %s", p.Record.Manager, p.Record.Version))
+	case proof.Snapshot:
+		steps = append(steps, "the baseline has it at "+p.Record.Version)
+	}
+	if p.Then.ExpectedAt != "" {
+		steps = append(steps, "read it at "+p.Then.ExpectedAt)
+	}
+	for _, request := range p.Requests {
+		steps = append(steps, "make "+request.String())
+	}
+	switch {
+	case p.Then.Refused:
+		steps = append(steps, "the server refuses")
+	case p.Then.Absent:
+		steps = append(steps, fmt.Sprintf("a read at %s has no %s", p.Then.Version, p.Then.Path))
+	case p.Then.Version != "":
+		steps = append(steps, fmt.Sprintf("a read at %s has another %s", p.Then.Version, p.Then.Path))
+	}
+	if p.Object.Name == "" {
+		return strings.Join(steps, "; ")
+	}
+	return p.Object.String() + ": " + strings.Join(steps, "; ")
+}
+
 func describeTarget(t v1alpha1.TargetResult) string {
 	var versions []string
 	for _, version := range t.Versions {
@@ -65,6 +128,7 @@ func describeFacts(f audit.Finding) []fact {
 	add("Objects", describeObjects(f.Finding))
 	add("Writers", strings.Join(f.Writers, ", "))
 	add("Checks", strings.Join(f.Checks, ", "))
+	add("Proof", describeProof(f.Proof))
 	for _, v := range f.Values {
 		add("Value", fmt.Sprintf("%s %s: %s -> %s", v.Object, v.Path, describeValue(v.Before), describeValue(v.After)))
 	}

@@ -26,6 +26,7 @@ type job struct {
 	checks  []*checks.Check
 	scope   cluster.Scope
 	tracker tracker
+	watch   scopeWatch
 	// parallel is the number of kinds in hand at a time.
 	parallel int
 	// candidate is true when the audit calls another webhook than the server does.
@@ -53,7 +54,7 @@ func (s *Scanner) newJob(req Request, hasBaseline bool) (*job, error) {
 }
 
 // each works on several kinds at a time.
-func (j *job) each(kinds []Kind, work func(Kind) audit.Result) []audit.Result {
+func (j *job) each(ctx context.Context, kinds []Kind, work func(Kind) audit.Result) []audit.Result {
 	j.tracker.update(func(p *Progress) { p.Kinds = len(kinds) })
 	results := make([]audit.Result, len(kinds))
 	var group errgroup.Group
@@ -66,6 +67,7 @@ func (j *job) each(kinds []Kind, work func(Kind) audit.Result) []audit.Result {
 		})
 	}
 	_ = group.Wait() // Every failure is in a result.
+	j.skipEmptyScope(ctx, results)
 	return results
 }
 
@@ -160,6 +162,7 @@ func (j *job) attempt(ctx context.Context, crd *apiextensionsv1.CustomResourceDe
 			})
 		}
 	}
+	result.Target.Skipped = append(result.Target.Skipped, j.noteScope(crd, reader)...)
 	return result, err
 }
 
@@ -174,6 +177,9 @@ func (j *job) skipFor(ctx context.Context, kind Kind, err error) v1alpha1.Skip {
 	case apierrors.IsForbidden(err):
 		skip.Reason = v1alpha1.SkipForbidden
 		skip.Because = `permission to get and list the objects is missing: for the operator, run "` + grantCommand(kind, j.req.Targets) + `"`
+		if len(j.scope.Namespaces) == 0 {
+			skip.Because += "; if you may read only some namespaces, name them with -n or spec.namespaces"
+		}
 	case apierrors.IsNotFound(err):
 		skip.Reason, skip.Because = v1alpha1.SkipNotFound, fmt.Sprintf(`the CRD was deleted, or is not served: see "kubectl describe crd %s"`, kind.CRDName())
 	default:

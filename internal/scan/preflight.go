@@ -50,10 +50,10 @@ func (s *Scanner) Preflight(ctx context.Context, req Request, proposal Proposal)
 		}
 	}
 	var unhooked sync.Map
-	report := newReport(j.each(kinds, func(kind Kind) audit.Result {
+	report := newReport(j.each(ctx, kinds, func(kind Kind) audit.Result {
 		today := sync.OnceValue(func() []audit.Finding { return j.today(ctx, kind) })
 		return j.audit(ctx, kind, func(ctx context.Context, live *apiextensionsv1.CustomResourceDefinition, in *audit.Input) (skips []v1alpha1.Skip, err error) {
-			in.Kind, err = s.upgraded(ctx, live, proposed[live.Name], proposal.Webhook)
+			in.Kind, err = j.upgraded(ctx, live, proposed[live.Name], proposal.Webhook)
 			if hasWebhook(live) && !hasWebhook(proposed[live.Name]) && len(proposed[live.Name].Spec.Versions) > 1 {
 				unhooked.Store(live.Name, true)
 			}
@@ -74,7 +74,7 @@ func (s *Scanner) Preflight(ctx context.Context, req Request, proposal Proposal)
 }
 
 // upgraded returns the audit of a CRD as it would be after an upgrade.
-func (s *Scanner) upgraded(ctx context.Context, live, proposed *apiextensionsv1.CustomResourceDefinition, candidate *apiextensionsv1.WebhookClientConfig) (*checks.Kind, error) {
+func (j *job) upgraded(ctx context.Context, live, proposed *apiextensionsv1.CustomResourceDefinition, candidate *apiextensionsv1.WebhookClientConfig) (*checks.Kind, error) {
 	if proposed.Spec.Scope != live.Spec.Scope || proposed.Spec.Names.Kind != live.Spec.Names.Kind {
 		return nil, errors.New("the proposed CRD changes the scope or the kind, which the API server will refuse")
 	}
@@ -84,11 +84,11 @@ func (s *Scanner) upgraded(ctx context.Context, live, proposed *apiextensionsv1.
 	}
 	next := *proposed
 	next.Status = live.Status
-	converter, err := convert.New(&next, s.upgradedWebhook(ctx, earlier, proposed, candidate))
+	converter, err := convert.New(&next, j.upgradedWebhook(ctx, earlier, proposed, candidate))
 	if err != nil {
 		return nil, err
 	}
-	kind := checks.NewKind(converter)
+	kind := checks.NewKind(converter, !j.req.NoProbes)
 	kind.Earlier, kind.Proposed = earlier, true
 	return kind, nil
 }
@@ -133,7 +133,7 @@ func hasWebhook(crd *apiextensionsv1.CustomResourceDefinition) bool {
 
 // today returns the findings of the installed CRD.
 func (j *job) today(ctx context.Context, kind Kind) []audit.Finding {
-	plain := &job{Scanner: j.Scanner, scope: j.scope, checks: slices.DeleteFunc(slices.Clone(j.checks), func(c *checks.Check) bool { return c == checks.Baseline })}
+	plain := &job{Scanner: j.Scanner, req: Request{NoProbes: j.req.NoProbes}, scope: j.scope, checks: slices.DeleteFunc(slices.Clone(j.checks), func(c *checks.Check) bool { return c == checks.Baseline })}
 	return plain.audit(ctx, kind, j.installed).Findings
 }
 

@@ -2,6 +2,7 @@ package scan
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/convaudit/convaudit/internal/audit"
@@ -12,12 +13,12 @@ import (
 // Recover plans patches for the values that the requested objects have lost.
 // The report says what could not be examined.
 func (s *Scanner) Recover(ctx context.Context, req Request) (*recovery.Plan, *audit.Report, error) {
-	// The other checks find what is at risk, and not yet lost.
+	// The other checks find what no patch would protect.
 	req.Checks = []string{checks.Applied.Name, checks.Ownership.Name}
 	var planners sync.Map
 	report, err := s.scan(ctx, req, func(in *audit.Input) {
 		planner := &recovery.Planner{Kind: in.Kind}
-		in.Inspect = planner.Inspect
+		in.Checks, in.Inspect = append(slices.Clone(in.Checks), checks.Migration), planner.Inspect
 		// An audit that starts over replaces its earlier plan.
 		planners.Store(in.Kind.CRD.Name, planner)
 	})

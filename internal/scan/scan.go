@@ -45,6 +45,8 @@ type Request struct {
 	Selector labels.Selector
 	// Checks names the checks to run. None means all of them.
 	Checks []string
+	// NoProbes keeps every made-up object from the webhooks.
+	NoProbes bool
 	// Ignore accepts known findings.
 	Ignore []v1alpha1.IgnoreRule
 	// Baseline is the path of a snapshot file to compare with.
@@ -127,9 +129,9 @@ func (s *Scanner) scan(ctx context.Context, req Request, adjust func(*audit.Inpu
 	if err != nil {
 		return nil, err
 	}
-	results := j.each(kinds, func(kind Kind) audit.Result {
+	results := j.each(ctx, kinds, func(kind Kind) audit.Result {
 		return j.audit(ctx, kind, func(ctx context.Context, crd *apiextensionsv1.CustomResourceDefinition, in *audit.Input) ([]v1alpha1.Skip, error) {
-			if _, err := s.installed(ctx, crd, in); err != nil {
+			if _, err := j.installed(ctx, crd, in); err != nil {
 				return nil, err
 			}
 			if adjust != nil {
@@ -145,10 +147,11 @@ func (s *Scanner) scan(ctx context.Context, req Request, adjust func(*audit.Inpu
 }
 
 // installed prepares the audit of a CRD as it is.
-func (s *Scanner) installed(ctx context.Context, crd *apiextensionsv1.CustomResourceDefinition, in *audit.Input) ([]v1alpha1.Skip, error) {
-	converter, err := convert.New(crd, s.dialer.Webhook(ctx, crd.Name, crd.Spec.Conversion))
+func (j *job) installed(ctx context.Context, crd *apiextensionsv1.CustomResourceDefinition, in *audit.Input) ([]v1alpha1.Skip, error) {
+	converter, err := convert.New(crd, j.dialer.Webhook(ctx, crd.Name, crd.Spec.Conversion))
 	if err == nil {
-		in.Kind = checks.NewKind(converter)
+		in.Kind = checks.NewKind(converter, !j.req.NoProbes)
+		in.Kind.Partial.Store(j.scope.Narrows(crd))
 	}
 	return nil, err
 }

@@ -40,7 +40,7 @@ func (s *Scanner) Snapshot(ctx context.Context, req Request, path string) (*audi
 	defer abort(nil)
 	// An archive is written one member after another.
 	j.parallel = 1
-	results = append(results, j.each(kinds, func(kind Kind) audit.Result {
+	results = append(results, j.each(ctx, kinds, func(kind Kind) audit.Result {
 		return j.read(ctx, kind, func(ctx context.Context, crd *apiextensionsv1.CustomResourceDefinition, reader trackedReader) (audit.Result, error) {
 			result := audit.Result{Target: audit.NewTarget(crd)}
 			var err error

@@ -15,6 +15,8 @@ import (
 	"github.com/convaudit/convaudit/api/v1alpha1"
 	"github.com/convaudit/convaudit/internal/audit"
 	"github.com/convaudit/convaudit/internal/audit/checks"
+	"github.com/convaudit/convaudit/internal/audit/experiment"
+	"github.com/convaudit/convaudit/internal/audit/findings"
 	"github.com/convaudit/convaudit/internal/cluster"
 	"github.com/convaudit/convaudit/internal/convert"
 	"github.com/convaudit/convaudit/internal/document"
@@ -46,8 +48,8 @@ func runWithServerTrial(ctx context.Context, crd *apiextensionsv1.CustomResource
 		t.tryOldest(ctx)
 	}
 	inspect := in.Inspect
-	in.Source, in.Inspect = t, func(ctx context.Context, o *checks.Object, found []checks.Observation) error {
-		if !t.passed && !slices.ContainsFunc(o.Views, func(view *checks.View) bool { return view.Content == nil }) {
+	in.Source, in.Inspect = t, func(ctx context.Context, o *experiment.Object, found []findings.Observation) error {
+		if !t.passed && !slices.ContainsFunc(o.Views, func(view *experiment.View) bool { return view.Content == nil }) {
 			t.convertible.add(o.Listed)
 		}
 		if inspect != nil {

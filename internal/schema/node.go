@@ -235,6 +235,21 @@ func (s *Node) Unordered() bool {
 	return s != nil && s.XListType != nil && *s.XListType != "atomic"
 }
 
+// Atomic reports whether the node is a list or a map that is owned as a whole.
+func (s *Node) Atomic() bool {
+	return s.Described() && (s.Type == "array" && !s.Unordered() || s.XMapType != nil && *s.XMapType == "atomic")
+}
+
+// Optional reports whether the node is a declared field that its object can do without.
+func (s *Node) Optional() bool {
+	return s.Described() && s.Parent != nil && s.Parent.Fields[s.Name()] == s && !s.Parent.Requires(s.Name())
+}
+
+// SameShape reports whether two nodes, of any versions, hold the same type.
+func SameShape(a, b *Node) bool {
+	return a != nil && b != nil && (a.Type == b.Type || a.FreeForm() || b.FreeForm())
+}
+
 // Deprecated reports whether the node's description says that it is.
 func (s *Node) Deprecated() bool {
 	return s != nil && strings.Contains(strings.ToLower(s.Description), "deprecated")

@@ -30,6 +30,16 @@ type Step struct {
 	Index, Other int
 }
 
+// IsEntry reports whether the step enters a list's item or a map's entry.
+func (s Step) IsEntry() bool { return s.Kind == StepItem || s.Kind == StepKey }
+
+// The paths that every resource has.
+var (
+	Metadata    = Path{}.Field("metadata")
+	Annotations = Metadata.Field("annotations")
+	Status      = Path{}.Field("status")
+)
+
 // Path is a location in an object.
 type Path []Step
 
@@ -56,6 +66,17 @@ func (p Path) InSecond() Path {
 	}
 	return out
 }
+
+// Entry returns the path of the outermost list item or map entry on p, or else p.
+func (p Path) Entry() Path {
+	if at := slices.IndexFunc(p, Step.IsEntry); at >= 0 {
+		return p[:at+1]
+	}
+	return p
+}
+
+// InStatus reports whether p is the status or lies below it.
+func (p Path) InStatus() bool { return len(p) > 0 && p[0].Name == "status" }
 
 // HasPrefix reports whether p is prefix or lies below it.
 func (p Path) HasPrefix(prefix Path) bool {

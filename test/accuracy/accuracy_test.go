@@ -61,12 +61,15 @@ func TestReleasedConverters(t *testing.T) {
 			must(t, env.ApplyCRD(t.Context(), crd))
 			writeObjects(t, in)
 
-			report, err := scanner.Scan(t.Context(), scan.Request{Targets: []v1alpha1.Target{in.Target()}})
+			report, err := scanner.Scan(t.Context(), scan.Request{Targets: []v1alpha1.Target{in.Target()}, ShowValues: true})
 			must(t, err)
 			if !report.Complete {
 				t.Errorf("the audit is incomplete: %+v", report.Targets)
 			}
 			t.Logf("%+v", report.Summary)
+			if err := in.BearOut(t.Context(), report.Findings); err != nil {
+				t.Error(err)
+			}
 			var findings []v1alpha1.Finding
 			for _, finding := range report.Findings {
 				findings = append(findings, finding.Finding)

@@ -140,10 +140,13 @@ func (tr *trial) checkScan(t *testing.T) {
 	t.Helper()
 	scanner, err := scan.New(env.Config, scan.Options{})
 	must(t, err)
-	report, err := scanner.Scan(t.Context(), scan.Request{Targets: []v1alpha1.Target{tr.server.Target()}})
+	report, err := scanner.Scan(t.Context(), scan.Request{Targets: []v1alpha1.Target{tr.server.Target()}, ShowValues: true})
 	if err != nil || !report.Complete {
 		t.Errorf("the audit did not run in full: %v, %+v", err, report)
 		return
+	}
+	if err := tr.server.BearOut(t.Context(), report.Findings); err != nil {
+		t.Error(err)
 	}
 	var paths []string
 	if tr.victim != nil {

@@ -17,6 +17,8 @@ type faithful struct {
 	older, newer string
 	// olderReads and newerReads are their canonical forms, where those differ.
 	olderReads, newerReads string
+	// want is for what the mix of managers does, whatever the converter.
+	want []Finding
 }
 
 // runFaithful writes each spec in each way, and has some objects written again
@@ -25,7 +27,7 @@ func runFaithful(t *testing.T, table ...faithful) {
 	t.Helper()
 	var all []Case
 	for _, f := range table {
-		var c Case
+		c := Case{Want: f.want}
 		for way, write := range writers {
 			older, newer := "a/"+way, "a-b/"+way
 			c.History = append(c.History, write("v1", older, "spec: "+f.older), write("v2", newer, "spec: "+f.newer))

@@ -53,7 +53,7 @@ func run(t *testing.T, table ...cases.Case) {
 					t.Errorf("the API server disagrees with the case: %v", err)
 				}
 			}()
-			verify(t, in, scanCases(t, env.Config, scan.Options{}, in))
+			verifyWithProofs(t, in)
 		})
 	}
 }
@@ -89,6 +89,28 @@ func scanCases(t *testing.T, cfg *rest.Config, opts scan.Options, installed ...*
 	must(t, err)
 	report, err := scanner.Scan(t.Context(), request)
 	must(t, err)
+	return report
+}
+
+// scanWith audits one case of the shared control plane.
+func scanWith(t *testing.T, in *cases.Installed, request scan.Request) *audit.Report {
+	t.Helper()
+	scanner, err := scan.New(env.Config, scan.Options{})
+	must(t, err)
+	request.Targets = []v1alpha1.Target{in.Target()}
+	report, err := scanner.Scan(t.Context(), request)
+	must(t, err)
+	return report
+}
+
+// verifyWithProofs audits a case, verifies the report, and sends its proofs to the server.
+func verifyWithProofs(t *testing.T, in *cases.Installed) *audit.Report {
+	t.Helper()
+	report := scanWith(t, in, scan.Request{ShowValues: true})
+	verify(t, in, report)
+	if err := in.BearOut(t.Context(), report.Findings); err != nil {
+		t.Error(err)
+	}
 	return report
 }
 

@@ -94,6 +94,7 @@ func TestReshapedFieldsAreHealthy(t *testing.T) {
 				},
 				rewrite("spec.disk", func(disk map[string]any) any { return []any{disk} })),
 			older: `{disk: [{device: sda, size: 20}]}`, newer: `{disk: {device: sdb, size: 40}}`,
+			want: []Finding{Warning(ignored, "spec.disk").On("a-b/server-side")},
 		},
 		faithful{
 			name: "a discriminator becomes a choice", v1: Fields{"type": Enum("memory", "disk")},

@@ -48,7 +48,7 @@ func TestSchemalessCRDs(t *testing.T) {
 		}, {
 			Name: "a typed converter forgets a field", Release: lossy,
 			History: []Step{schemaless(lossy), write("v1", "a", `spec: {size: 3, note: keep}`)},
-			Want:    []Finding{Error(lost, "spec.note")},
+			Want:    []Finding{Error(lost, "spec.*")},
 			Proof:   []Step{Lacks("v1", "a", "spec.note")},
 		}, {
 			Name: "a stash freezes part of the status", Release: frozen,
@@ -56,7 +56,7 @@ func TestSchemalessCRDs(t *testing.T) {
 				schemaless(frozen), write("v2", "a", `spec: {size: 3}`),
 				Patch("controller", "v2", "a", `status: {phase: Ready, bastion: {id: i-1, state: running}}`),
 			},
-			Want:  []Finding{Warning(ignored, "status.bastion")},
+			Want:  []Finding{Warning(ignored, "status.*")},
 			Proof: []Step{Patch("old", "v1", "a", `status: {bastion: {state: stopped}}`), Has("v1", "a", "status.bastion.state", "running")},
 		}}
 	})...)

@@ -98,11 +98,16 @@ func decode[T any](t *testing.T, want int, args ...string) (out T) {
 	return out
 }
 
-// expect fails unless a command's warnings and errors are just the wanted ones.
+// expect fails unless a command's warnings and errors are just the wanted ones,
+// and the server bears them out.
 func expect(t *testing.T, in *cases.Installed, want []cases.Finding, args ...string) audit.Report {
 	t.Helper()
-	report := decode[audit.Report](t, min(len(want), found), args...)
+	report := decode[audit.Report](t, min(len(want), found), append(args, "--show-values")...)
 	verify(t, in, want, report)
+	// The proofs of a preflight hold once its release is installed.
+	if args[0] == "scan" {
+		must(t, in.BearOut(t.Context(), report.Findings))
+	}
 	return report
 }
 

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/convaudit/convaudit/api/v1alpha1"
 	"github.com/convaudit/convaudit/internal/audit"
 	. "github.com/convaudit/convaudit/test/cases" //nolint:revive // The tables are written in its vocabulary.
@@ -86,8 +88,16 @@ func TestPreflight(t *testing.T) {
 			if tc.wantInfo != "" && !slices.ContainsFunc(report.Findings, func(f audit.Finding) bool { return f.Path == tc.wantInfo }) {
 				t.Errorf("no info at %s among %+v", tc.wantInfo, report.Findings)
 			}
+			if err := in.Do(t.Context(), Upgrade(tc.proposed)); err != nil {
+				// The one finding that the server can bear out is then that it refuses the release.
+				if !apierrors.IsInvalid(err) || !slices.ContainsFunc(tc.want, func(f Finding) bool { return f.Path == "status.storedVersions" }) {
+					t.Fatal(err)
+				}
+				return
+			}
+			must(t, in.BearOut(t.Context(), report.Findings))
 			if tc.proof != nil {
-				do(t, in, Upgrade(tc.proposed), tc.proof)
+				do(t, in, tc.proof)
 			}
 		})
 	}

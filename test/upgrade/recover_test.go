@@ -147,3 +147,25 @@ func TestUnrecoverable(t *testing.T) {
 		})
 	}
 }
+
+// The objects are still stored at v1, where a read shows what conversion drops.
+func TestRecoverFromTheOldVersion(t *testing.T) {
+	t.Parallel()
+	spec := Fields{"size": Int, "note": String, "legacy": String}
+	forgetful := release(UpDown(func(d Doc) { d.Delete("spec.note"); d.Delete("spec.legacy") }, nil), spec, Fields{"size": Int, "note": String})
+	in := install(t, release(nil, spec),
+		Create("installer", "v1", "a", `spec: {size: 1, note: keep}`), Create("installer", "v1", "b", `spec: {note: keep, legacy: rare}`))
+	before := snapshot(t, in)
+	do(t, in, Upgrade(forgetful))
+	atRisk := []Finding{Error(lost, "spec.note").On("default/a", "default/b"), Error(lost, "spec.legacy").On("default/b")}
+	expect(t, in, atRisk, "scan", "--baseline", before)
+
+	script := convaudit(t, found, "recover", in.CRDName())
+	contains(t, script, "at risk", `Value: "rare"`)
+	if strings.Contains(script, "backup") {
+		t.Errorf("the script sends the user to a backup:\n%s", script)
+	}
+	run(t, 0, script, "sh", "-e")
+	// A patch of b's note would have destroyed its other value.
+	do(t, in, Has("v2", "a", "spec.note", "keep"), Has("v1", "b", "spec", `{note: keep, legacy: rare}`))
+}

@@ -216,6 +216,11 @@ spec:
                 - message: operator must be In, NotIn, Exists or DoesNotExist
                   rule: '!has(self.matchExpressions) || self.matchExpressions.all(e,
                     e.operator in [''In'', ''NotIn'', ''Exists'', ''DoesNotExist''])'
+              probes:
+                description: |-
+                  probes set to false keeps every made-up object from the conversion webhooks.
+                  They are then sent only live objects, and fewer fields are exercised.
+                type: boolean
               suspend:
                 description: |-
                   suspend stops further audits. The latest findings stay in the status and
@@ -567,6 +572,44 @@ spec:
                           description: warning is the number of objects with a warning.
                           format: int64
                           type: integer
+                      type: object
+                    coverage:
+                      description: coverage says how much of the kind the findings,
+                        or their absence, speak for.
+                      properties:
+                        fieldsExercised:
+                          description: |-
+                            fieldsExercised is the number of fields in which a live or a made-up value
+                            went through conversion. A kind with one version has nothing to convert.
+                          format: int64
+                          type: integer
+                        fieldsNotExercised:
+                          description: |-
+                            fieldsNotExercised is the number of the other fields: no valid value could
+                            be made up, probes are off or spent, or an experiment was left undecided.
+                          format: int64
+                          type: integer
+                        objectsWithoutManifest:
+                          description: |-
+                            objectsWithoutManifest is the number of objects with no record of the values
+                            that were sent: neither a last-applied annotation nor a baseline.
+                          format: int64
+                          type: integer
+                        objectsWithoutRecord:
+                          description: |-
+                            objectsWithoutRecord is the number of those that have no managedFields
+                            either, so that no past loss would show.
+                          format: int64
+                          type: integer
+                        undecidedObjects:
+                          description: |-
+                            undecidedObjects is the number of objects with a difference that no
+                            experiment could settle. Each such difference is a finding of severity info.
+                          format: int64
+                          type: integer
+                      required:
+                      - fieldsExercised
+                      - fieldsNotExercised
                       type: object
                     findingCounts:
                       description: findingCounts counts the kind's findings exactly,

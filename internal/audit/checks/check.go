@@ -1,40 +1,49 @@
-// Package checks holds the checks of an audit, one to a file, and the
-// experiments that they share. A check looks at objects that are already read,
-// asks the converter what would become of them, and returns what it observed.
+// Package checks holds the checks of an audit, one to a file. A check is policy
+// and words: it has the lab run experiments, and says what their results mean.
 // docs/checks.md describes each one for users.
 package checks
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/convaudit/convaudit/internal/audit/experiment"
+	"github.com/convaudit/convaudit/internal/audit/findings"
 )
 
 // Check is one way of finding loss. Either function may be nil. An error means
-// "could not check", and does not void the observations returned with it.
+// "could not check", and does not void what was observed before it.
 type Check struct {
 	Name string
-	// Object examines one object. It is called for many objects at once.
-	Object func(context.Context, *Kind, *Object) ([]Observation, error)
+	// Object examines the pass's object. It is called for many objects at once.
+	Object func(context.Context, *Pass) error
 	// Kind examines the CRD once all objects have been seen.
-	Kind func(context.Context, *Kind) ([]Observation, error)
+	Kind func(context.Context, *Pass) error
 	// NeedsConverter is false for a check that can do without the webhook.
 	NeedsConverter bool
 }
 
 // Run calls the check's function for an object, or for the kind if o is nil.
-func (c *Check) Run(ctx context.Context, k *Kind, o *Object) (found []Observation, err error) {
-	defer contain(&err)
-	switch {
-	case o != nil && c.Object != nil:
-		return c.Object(ctx, k, o)
-	case o == nil && c.Kind != nil:
-		return c.Kind(ctx, k)
+func (c *Check) Run(ctx context.Context, k *Kind, o *experiment.Object) (observed []findings.Observation, err error) {
+	run := c.Object
+	if o == nil {
+		run = c.Kind
 	}
-	return nil, nil
+	if run == nil {
+		return nil, nil
+	}
+	defer contain(&err)
+	p := &Pass{Kind: k, Object: o}
+	err = run(ctx, p)
+	for _, s := range p.sightings {
+		observed = append(observed, s.Observation)
+	}
+	return observed, err
 }
 
 // contain turns a runtime error into "could not check". Schemas, objects and
@@ -83,4 +92,15 @@ func Select(names []string) ([]*Check, error) {
 	return slices.DeleteFunc(slices.Clone(All), func(check *Check) bool {
 		return len(names) > 0 && !slices.Contains(names, check.Name)
 	}), nil
+}
+
+// worst returns the first of some errors that is not just one object's rejection,
+// or else the first.
+func worst(errs ...error) error {
+	for _, err := range errs {
+		if experiment.UnlessRejected(err) != nil {
+			return err
+		}
+	}
+	return cmp.Or(errs...)
 }

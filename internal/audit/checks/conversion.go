@@ -6,45 +6,66 @@ import (
 	"fmt"
 
 	"github.com/convaudit/convaudit/api/v1alpha1"
+	"github.com/convaudit/convaudit/internal/audit/proof"
 	"github.com/convaudit/convaudit/internal/convert"
+	"github.com/convaudit/convaudit/internal/schema"
 )
 
 // Conversion names the objects on which the webhook fails.
 var Conversion = &Check{Name: "conversion", Object: checkConversion, NeedsConverter: true}
 
-func checkConversion(ctx context.Context, k *Kind, o *Object) ([]Observation, error) {
-	var found []Observation
-	for _, view := range o.Views {
+// Crashes reports the made-up objects on which the webhook has dropped the
+// connection, whichever check sent them. It is part of every audit, and runs last.
+var Crashes = &Check{Name: Conversion.Name, Kind: reportCrashes}
+
+func checkConversion(ctx context.Context, p *Pass) error {
+	for _, view := range p.Object.Views {
 		if failure, ok := errors.AsType[*convert.RejectedError](view.Err); ok {
-			found = append(found, k.Unreadable(view.Version, failure))
+			reportFailure(p, proof.Request{Verb: proof.Get, Version: view.Name}, failure,
+				fmt.Sprintf("The object cannot be read at %s because %s, which also fails every list at %[1]s.", view.Name, failure.Cause))
 		}
 	}
-	for _, view := range k.converted(o) {
-		_, err := k.rewritten(ctx, view)
-		if failure, ok := errors.AsType[*convert.RejectedError](err); ok {
-			found = append(found, conversionFailed(k, view.Version, failure,
-				fmt.Sprintf("The object cannot be written back at %s because %s.", view.Name, failure.Cause)).by(o.writersAt(view.Name)))
-		} else if err != nil {
-			return found, err
+	rewrites, err := p.Rewrites(ctx, p.Object)
+	for _, w := range rewrites {
+		if w.Refusal != nil {
+			reportFailure(p, w.Request, w.Refusal,
+				fmt.Sprintf("The object cannot be written back at %s because %s.", w.Version, w.Refusal.Cause)).by(w.Writers...)
 		}
 	}
-	return found, nil
+	return err
 }
 
-// Unreadable observes that an object cannot be converted to a version.
-func (k *Kind) Unreadable(at *convert.Version, failure *convert.RejectedError) Observation {
-	return conversionFailed(k, at, failure,
-		fmt.Sprintf("The object cannot be read at %s because %s, which also fails every list at %[1]s.", at.Name, failure.Cause))
-}
-
-func conversionFailed(k *Kind, at *convert.Version, failure *convert.RejectedError, message string) Observation {
-	o := Observation{Reason: v1alpha1.ReasonConversionFailed, Severity: v1alpha1.SeverityError, Versions: []string{at.Name}}
+func reportFailure(p *Pass, request proof.Request, failure *convert.RejectedError, message string) *sighting {
+	s := p.report(v1alpha1.SeverityError, v1alpha1.ReasonConversionFailed, nil, p.Version(request.Version)).proving(proof.Refusal(request))
 	if failure.Reply != "" {
-		o.After = failure.Reply
+		s.After = failure.Reply
 	}
 	if failure.Annotations {
-		o.Path = metadata.Field("annotations")
-		return o.saying(message, fmt.Sprintf("Make the converter stash only what %s has no place for, or make the object smaller at %s.", at.Name, k.Storage.Name))
+		s.Path = schema.Annotations
+		return s.saying(message, fmt.Sprintf("Make the converter stash only what %s has no place for, or make the object smaller at %s.", request.Version, p.Storage.Name))
 	}
-	return o.saying(message, fmt.Sprintf("The webhook's log, or --show-values, gives its reason. Mend the converter, or edit the object at %s.", k.Storage.Name))
+	return s.saying(message, fmt.Sprintf("The webhook's log, or --show-values, gives its reason. Mend the converter, or edit the object at %s.", p.Storage.Name))
+}
+
+func reportCrashes(ctx context.Context, p *Pass) error {
+	for _, c := range p.Crashes {
+		at := c.Subject.Route[0]
+		requests := append(c.Subject.Requests(c.Sent, describeEdit(c.Edit)), proof.Request{Verb: proof.Get, Version: c.Subject.Route.End().Name})
+		if !at.AllowsChange(ctx, c.Subject.Content, c.Sent) {
+			requests[0].Verb = proof.Create
+		}
+		s := p.report(v1alpha1.SeverityInfo, v1alpha1.ReasonConversionFailed, c.Path, c.Subject.Route...).saying(
+			fmt.Sprintf("%s is valid, and makes the webhook drop the connection, as it does on a panic.", capitalized(requests[0])),
+			"The webhook's log gives the cause. Make the converter handle every object that the schema allows, or tighten the schema.")
+		// Text that a converter parses may have rules that only admission knows.
+		_, isText := c.Edit.Value.(string)
+		rules := c.Edit.Node.Constraints()
+		alteredFreeText := isText && c.Edit.Path != nil && len(rules.Enum) == 0 && rules.Pattern == "" && rules.Format == ""
+		if c.Subject.Object != nil && !alteredFreeText {
+			evidence := proof.Refusal(requests...)
+			evidence.Object = c.Subject.Object.ObjectReference
+			s.proving(evidence).Severity = v1alpha1.SeverityWarning
+		}
+	}
+	return nil
 }

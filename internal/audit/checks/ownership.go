@@ -7,6 +7,11 @@ import (
 
 	"github.com/convaudit/convaudit/api/v1alpha1"
 	"github.com/convaudit/convaudit/internal/audit/compare"
+	"github.com/convaudit/convaudit/internal/audit/experiment"
+	"github.com/convaudit/convaudit/internal/audit/experiment/sample"
+	"github.com/convaudit/convaudit/internal/audit/findings"
+	"github.com/convaudit/convaudit/internal/audit/managed"
+	"github.com/convaudit/convaudit/internal/audit/proof"
 	"github.com/convaudit/convaudit/internal/convert"
 	"github.com/convaudit/convaudit/internal/document"
 	"github.com/convaudit/convaudit/internal/schema"
@@ -16,152 +21,246 @@ import (
 // Removing a field on purpose gives it up; losing it does not.
 var Ownership = &Check{Name: "ownership", Object: checkOwnership}
 
-func checkOwnership(ctx context.Context, k *Kind, o *Object) ([]Observation, error) {
-	var found []Observation
-	if o.managersErr != nil {
-		found = append(found, unreadable(metadata.Field("managedFields"),
+func checkOwnership(ctx context.Context, p *Pass) error {
+	o := p.Object
+	if o.ManagersErr != nil {
+		p.reportUnreadable(schema.Metadata.Field("managedFields"),
 			"An entry of managedFields cannot be parsed, so what it owns is unknown.",
-			"Remove the entry with a patch; its manager's next write makes a new one."))
+			"Remove the entry with a patch; its manager's next write makes a new one.")
 	}
-	for _, m := range o.managers {
+	var errs []error
+	for _, m := range o.Managers {
 		// A version that is gone is for the storage check to report.
-		at := k.Version(m.version)
+		at := p.Version(m.Version)
 		if at == nil {
 			continue
 		}
-		live, err := k.at(ctx, o, at)
-		if err != nil {
-			return found, err
-		}
+		live, err := p.At(ctx, o, at)
 		if live == nil {
+			errs = append(errs, err)
 			continue
 		}
-		missing := absences(m.fields, live, at.Schema)
-		if len(missing) == 0 {
-			continue
-		}
-		h := holding{k: k, o: o, m: m, at: at, live: live}
-		if slices.Contains(o.owners(live, nil, lastApplied), m.name) {
-			h.manifest, _ = parseManifest(live)
-		}
-		for _, a := range missing {
-			more, err := h.explain(ctx, a)
-			if err != nil {
-				return found, err
-			}
-			found = append(found, more...)
+		for _, missing := range m.Absences(live, at.Schema) {
+			errs = append(errs, owner{p, m, at, live}.explain(ctx, missing))
 		}
 	}
-	return found, nil
+	return worst(errs...)
 }
 
-// holding is what one manager owns of one object.
-type holding struct {
-	k    *Kind
-	o    *Object
-	m    manager
-	at   *convert.Version
-	live document.Content
-	// manifest is what the manager last applied client-side, or nil.
-	manifest document.Content
+// owner is one manager of one object, with the object at that manager's version.
+type owner struct {
+	*Pass
+	manager managed.Manager
+	at      *convert.Version
+	live    document.Content
+}
+
+// absenceCause is why an owned field is missing.
+type absenceCause int
+
+const (
+	// undecided means that no value could be tried in the field.
+	undecided absenceCause = iota
+	// wasBlank means that it may have held only a zero, and reexpressed that its value has another form.
+	wasBlank
+	reexpressed
+	// pruned means that the version does not declare it.
+	pruned
+	// unstorable means that what is written there does not come back, and undone that a stash is why.
+	unstorable
+	undone
+	// wiped means that a write at another version drops it.
+	wiped
+	// vanished means that today's CRD would have kept it, whatever it was.
+	vanished
+)
+
+type absenceVerdict struct {
+	cause absenceCause
+	// via is the version at which a write wipes the field.
+	via *convert.Version
+	// alias is where an unstorable value does reach the storage version.
+	alias *schema.Node
 }
 
 // explain judges each leaf of an absence, and reports the highest nodes that
 // hold a loss and nothing that was re-expressed.
-func (h holding) explain(ctx context.Context, a absence) ([]Observation, error) {
-	leaves := a.leaves()
-	verdicts := make([]absenceVerdict, len(leaves))
-	var carried []schema.Path
-	for i, leaf := range leaves {
-		var err error
-		if verdicts[i], err = h.judge(ctx, leaf); err != nil {
-			return nil, err
-		}
-		if verdicts[i].reexpressed {
-			carried = append(carried, leaf.path)
+func (w owner) explain(ctx context.Context, missing managed.Absence) error {
+	var leaves []managed.Absence
+	var verdicts []absenceVerdict
+	var harmed, sound []schema.Path
+	var errs []error
+	for _, leaf := range missing.Leaves() {
+		verdict, err := w.judge(ctx, leaf)
+		switch errs = append(errs, err); verdict.cause {
+		case wasBlank:
+		case reexpressed:
+			sound = append(sound, leaf.Path)
+		default:
+			leaves, verdicts, harmed = append(leaves, leaf), append(verdicts, verdict), append(harmed, leaf.Path)
 		}
 	}
-	var found []Observation
-	for i, leaf := range leaves {
-		path := leaf.path
+	for i, path := range findings.RollUp(harmed, sound, missing.Path) {
 		// One field that cannot be stored says nothing against its parent.
-		if len(leaves) > 1 || verdicts[i].cause != unstorable {
-			path = highestApartFrom(carried, path, len(a.path))
+		if len(sound) == 0 && (len(errs) > 1 || verdicts[i].cause != unstorable) {
+			path = missing.Path
 		}
-		if verdicts[i].cause != harmless {
-			found = append(found, h.observe(path, leaf, verdicts[i]))
-		}
+		w.reportAbsence(path, leaves[i], verdicts[i])
 	}
-	return found, nil
+	return worst(errs...)
 }
 
-func (h holding) judge(ctx context.Context, leaf absence) (absenceVerdict, error) {
-	// Go clients write the first as null. The server drops that, and any other
-	// blank in the metadata of an embedded resource.
-	last := len(leaf.path) - 1
-	if leaf.path[last].Name == "creationTimestamp" ||
-		last > 1 && leaf.path[last-1].Name == "metadata" && leaf.node != nil && h.at.Schema.At(leaf.path[:last-1]).XEmbeddedResource {
-		return absenceVerdict{}, nil
-	}
-	if leaf.node == nil {
-		if _, stillStored := leaf.path.Get(h.o.Stored); stillStored || h.wasBlank(leaf) {
-			return absenceVerdict{}, nil
-		}
+func (w owner) judge(ctx context.Context, leaf managed.Absence) (absenceVerdict, error) {
+	// Go clients write a template's creationTimestamp as null. The server drops
+	// that, and any other blank in the metadata of an embedded resource.
+	last, node := len(leaf.Path)-1, leaf.Node
+	inEmbeddedMetadata := last > 1 && leaf.Path[last-1].Name == "metadata" && node != nil && w.at.Schema.At(leaf.Path[:last-1]).XEmbeddedResource
+	// A container that is owned without any member was empty, or else it is others who own the members.
+	isContainer := node.Described() && !node.Leaf() && !node.Atomic() && !node.Choice && node.Parent.Item != node
+	_, stillStored := leaf.Path.Get(w.Object.Current)
+	switch {
+	case leaf.Path[last].Name == "creationTimestamp", inEmbeddedMetadata, isContainer, node == nil && stillStored, w.appliedAsBlank(leaf):
+		return absenceVerdict{cause: wasBlank}, nil
+	case node == nil:
 		return absenceVerdict{cause: pruned}, nil
 	}
-	// A container that is owned without any member was empty, or else it is
-	// others who own the members.
-	node := leaf.node
-	if node.Described() && !node.Leaf() && !atomic(node) && !node.Choice && node.Parent.Item != node || h.wasBlank(leaf) {
-		return absenceVerdict{}, nil
+
+	s := experiment.NewSubject(w.Object, w.live, w.at, w.at)
+	s.Stash = experiment.Stash(w.live, w.Object.Current)
+	// Where only the field is missing, its neighbours are the ones that it had.
+	field := experiment.Edit{Path: leaf.Path, Node: node}
+	if _, hasRoom := leaf.Path.Parent().Get(w.live); node.Described() && (!hasRoom || leaf.Path[last].Index < 0) {
+		field.Path = nil
 	}
-	keyed := node.Entry() || slices.ContainsFunc(leaf.path, func(s schema.Step) bool { return s.Kind == schema.StepItem && s.Index < 0 })
-	return ask(h.k, question{fmt.Sprint("absence ", keyed), h.at, leaf.path.Pattern()}, func() (absenceVerdict, error) {
-		verdict, err := h.experiment(ctx, leaf, keyed)
-		if convert.IsUnavailable(err) {
-			return h.guess(leaf, keyed), nil
-		}
-		return verdict, err
+	// The presence of a list item or a map entry is data, whatever its value.
+	isEntry := node.Entry() || slices.ContainsFunc(leaf.Path, func(step schema.Step) bool { return step.Index < 0 })
+	return experiment.Ask(w.Lab, w.Object, s.Question(fmt.Sprint("absence ", isEntry), leaf.Path), func() (absenceVerdict, error) {
+		return w.tryValue(ctx, s, field, isEntry)
 	})
 }
 
-// wasBlank reports whether the applied manifest shows that nothing was lost.
-func (h holding) wasBlank(leaf absence) bool {
-	value, found := leaf.path.Get(h.manifest)
-	return found && h.manifest.Version() == h.at.Name && !leaf.node.Entry() && compare.Blank(value, leaf.node)
+// appliedAsBlank reports whether the manager's own manifest shows that nothing was lost.
+func (w owner) appliedAsBlank(leaf managed.Absence) bool {
+	if leaf.Node.Entry() || !slices.Contains(w.Object.Managers.ManifestAuthors(), w.manager.Name) {
+		return false
+	}
+	manifest, _ := managed.LastApplied(w.live)
+	value, found := leaf.Path.Get(manifest)
+	return found && manifest.Version() == w.at.Name && compare.Blank(value, leaf.Node)
 }
 
-func (h holding) observe(path schema.Path, leaf absence, verdict absenceVerdict) Observation {
-	if len(path) > 1 && h.at.Schema.At(path.Parent()).Bare() {
+// tryValue writes a real value in a missing field, and follows it through each version.
+func (w owner) tryValue(ctx context.Context, direct *experiment.Subject, field experiment.Edit, isEntry bool) (absenceVerdict, error) {
+	subjects := []*experiment.Subject{direct}
+	for _, via := range w.Converted() {
+		if via != w.at {
+			subjects = append(subjects, experiment.NewSubject(w.Object, w.live, w.at, via, w.at))
+		}
+	}
+	for _, s := range subjects {
+		trials, err := w.TryValues(ctx, s, field)
+		here := trials[0].Outcome
+		if err == nil {
+			// That it is kept beside other neighbours does not excuse its loss beside these.
+			err = w.RetryInOtherSettings(ctx, s, trials)
+		}
+		switch {
+		case err != nil || trials[0].Outcome == experiment.Untested:
+			return absenceVerdict{}, err
+		case trials[0].Outcome == experiment.Elsewhere:
+			return absenceVerdict{cause: reexpressed}, nil
+		case here == experiment.Overridden:
+			return absenceVerdict{cause: undone}, nil
+		case here == experiment.Ignored && s != direct:
+			return absenceVerdict{cause: wiped, via: s.Route[1]}, nil
+		case here == experiment.Ignored:
+			alias, err := w.Counterpart(ctx, experiment.NewSubject(w.Object, w.live, w.at, w.Storage), field.Node)
+			if alias != nil && schema.Covers(alias.Pattern, field.Node.Pattern) {
+				alias = nil
+			}
+			return absenceVerdict{cause: unstorable, alias: alias}, err
+		}
+	}
+	return w.tryZero(ctx, subjects, field, isEntry)
+}
+
+// tryZero sees whether a field that keeps a real value drops a zero. managedFields
+// does not tell which of the two it held.
+func (w owner) tryZero(ctx context.Context, subjects []*experiment.Subject, field experiment.Edit, isEntry bool) (absenceVerdict, error) {
+	// A read does not apply the defaults of a version that is not stored.
+	if field.Node.DefaultValue() != nil {
+		return absenceVerdict{cause: wasBlank}, nil
+	}
+	zeros := []any{sample.Zero(field.Node)}
+	if !field.Node.Described() {
+		zeros = []any{"", int64(0), false, []any{}, map[string]any{}, nil}
+	}
+	for _, s := range subjects {
+		if field.Node.FreeForm() {
+			// A Go type has fields, where the schema seems to have entries.
+			typed, err := w.DropsUnknown(ctx, s, field.Path)
+			if err != nil || typed == experiment.Undecided {
+				return absenceVerdict{}, err
+			}
+			isEntry = typed == experiment.Safe
+		}
+		for _, zero := range zeros {
+			if isEntry || !w.at.Accepts(zero, field.Node) {
+				break
+			}
+			field.Action, field.Value = experiment.SetZero, zero
+			_, placed := s.Edited(field)
+			r, err := w.Send(ctx, s, field)
+			switch _, kept := placed[0].Path.Get(r.Seen); {
+			case err != nil || r.Sent == nil && w.Exhausted():
+				return absenceVerdict{}, err
+			case r.Seen != nil && !kept && field.Node.Choice:
+				return absenceVerdict{cause: unstorable}, nil
+			case r.Seen != nil && !kept:
+				return absenceVerdict{cause: wasBlank}, nil
+			}
+		}
+	}
+	return absenceVerdict{cause: vanished}, nil
+}
+
+func (w owner) reportAbsence(path schema.Path, leaf managed.Absence, verdict absenceVerdict) {
+	const owned, again = "This field is still owned but missing", " Then have its owner write the value again."
+	if len(path) > 1 && w.at.Schema.At(path.Parent()).Bare() {
 		path = path.Parent()
 	}
-	const owned, again = "This field is still owned but missing", " Then have its owner write the value again."
 	d := compare.Difference{Change: compare.Removed, Path: path}
-	o := observe(d, v1alpha1.SeverityError, h.at).by([]string{h.m.name})
-	o.Loss = &Loss{Version: h.at, Path: path}
-	if leaf.node.DefaultValue() != nil && !h.m.applies {
+	if verdict.cause == undecided {
+		w.reportUndecided(d, w.at, owned+".").by(w.manager.Name)
+		return
+	}
+	s := w.reportDifference(v1alpha1.SeverityError, d, w.at).by(w.manager.Name).proving(&proof.Proof{
+		Record: proof.Record{Source: proof.ManagedFields, Version: w.at.Name, Manager: w.manager.Name},
+		Then:   proof.Differs(leaf.Path, nil, w.live),
+	})
+	s.Loss = &findings.Loss{Version: w.at, Path: path}
+	if leaf.Node.DefaultValue() != nil && !w.manager.Applies {
 		// It may never have been anything but the default.
-		o.Severity = v1alpha1.SeverityInfo
+		s.Severity = v1alpha1.SeverityInfo
 	}
 	switch verdict.cause {
 	case pruned:
-		return o.saying(fmt.Sprintf("%s, because %s.", owned, undeclared(d, h.at)), schemaRemedy(d, h.at))
+		s.saying(fmt.Sprintf("%s, because %s.", owned, undeclared(path, w.at)), schemaRemedy(path, w.at)).InEtcd = true
 	case undone:
-		o.Reason, o.Versions = v1alpha1.ReasonEditIgnored, append(o.Versions, h.k.Storage.Name)
-		return o.saying(fmt.Sprintf("%s: an edit of it at %s is undone in conversion, which restores the old value from an annotation.", owned, h.at.Name),
-			stashRemedy(h.at)+again)
+		s.Reason, s.Versions = v1alpha1.ReasonEditIgnored, append(s.Versions, w.Storage.Name)
+		s.saying(fmt.Sprintf("%s: an edit of it at %s is undone in conversion, which restores the old value from an annotation.", owned, w.at.Name),
+			stashRemedy(w.at)+again)
 	case unstorable:
-		o.Alias, o.Versions = verdict.alias, append(o.Versions, h.k.Storage.Name)
-		return o.saying(fmt.Sprintf("%s: what is written here at %s does not survive conversion to %s and back.", owned, h.at.Name, h.k.Storage.Name),
-			h.k.converterRemedy(d, h.at)+again)
+		if s.Versions = append(s.Versions, w.Storage.Name); verdict.alias != nil {
+			s.Alias = verdict.alias.Path
+		}
+		s.saying(fmt.Sprintf("%s: what is written here at %s does not survive conversion to %s and back.", owned, w.at.Name, w.Storage.Name),
+			w.converterRemedy(d, w.at)+again)
 	case wiped:
-		o.Versions = append(o.Versions, verdict.via.Name)
-		return o.by(append(h.o.writersAt(verdict.via.Name), h.m.name)).saying(
-			fmt.Sprintf("%s: any write at %s wipes it.", owned, verdict.via.Name), h.k.converterRemedy(d, verdict.via)+again)
-	case unsettled:
-		o.Severity, o.Loss = v1alpha1.SeverityInfo, nil
-		return o.saying(owned+". Only the converter can tell whether it was dropped or re-expressed.", "Audit again when the webhook can be reached.")
+		s.Versions = append(s.Versions, verdict.via.Name)
+		s.by(append(w.Object.Managers.At(verdict.via.Name).Names(), w.manager.Name)...).saying(
+			fmt.Sprintf("%s: any write at %s wipes it.", owned, verdict.via.Name), w.converterRemedy(d, verdict.via)+again)
 	default:
-		return o.saying(owned+": an earlier schema or converter, or a mutating admission webhook, dropped it.", "Check that today's CRD keeps the field."+again)
+		s.saying(owned+": an earlier schema or converter, or a mutating admission webhook, dropped it.", "Check that today's CRD keeps the field."+again)
 	}
 }

@@ -7,7 +7,9 @@ import (
 
 	"github.com/convaudit/convaudit/api/v1alpha1"
 	"github.com/convaudit/convaudit/internal/audit/compare"
-	"github.com/convaudit/convaudit/internal/audit/sample"
+	"github.com/convaudit/convaudit/internal/audit/experiment"
+	"github.com/convaudit/convaudit/internal/audit/findings"
+	"github.com/convaudit/convaudit/internal/audit/proof"
 	"github.com/convaudit/convaudit/internal/convert"
 	"github.com/convaudit/convaudit/internal/document"
 	"github.com/convaudit/convaudit/internal/schema"
@@ -17,193 +19,134 @@ import (
 // round trip cannot: a stash may restore a value that readers never see.
 var Projection = &Check{Name: "projection", Object: checkProjection}
 
-func checkProjection(ctx context.Context, k *Kind, o *Object) ([]Observation, error) {
-	var found []Observation
-	for _, view := range k.converted(o) {
-		p := projection{k, o, view}
-		more, err := p.settled(ctx)
-		if convert.IsUnavailable(err) {
-			more, err = p.suspected(), nil
+func checkProjection(ctx context.Context, p *Pass) error {
+	rewrites, err := p.Rewrites(ctx, p.Object)
+	errs := []error{err}
+	var harmed []compare.Difference
+	for _, w := range rewrites {
+		// A value has no place in the other version, and nothing stands in for one.
+		other := p.Version(w.Version)
+		if w.Verb == proof.Migrate {
+			other = p.Storage
 		}
-		if err != nil {
-			return found, err
-		}
-		found = append(found, more...)
+		errs = append(errs, p.reportRewrite(ctx, w, func(d compare.Difference) bool {
+			harmed = append(harmed, d)
+			return d.Change == compare.Removed && d.From != nil && other.Schema.At(d.Path) == nil
+		}))
 	}
-	return found, nil
-}
-
-type projection struct {
-	k    *Kind
-	o    *Object
-	view *View
-}
-
-// comparable returns the differences at paths that both versions declare alike.
-func (p projection) comparable() [][]compare.Difference {
-	var diffs []compare.Difference
-	for _, d := range p.k.projected(p.o, p.view) {
-		if sameShape(d.From, d.To) && d.To.Described() && d.From.Described() && d.Change != compare.Reordered {
-			diffs = append(diffs, d)
-		}
-	}
-	return byPattern(diffs)
-}
-
-func (p projection) settled(ctx context.Context) ([]Observation, error) {
-	damage, err := p.k.damage(ctx, p.o, p.view)
-	if err != nil {
-		return nil, err
-	}
-	var found []Observation
-	for _, d := range damage {
-		// The value has no place in the version, and nothing stands in for one.
-		if d.Change == compare.Removed && d.From != nil && p.view.Schema.At(d.Path) == nil {
-			found = append(found, p.k.nextWrite(p.o, p.view, d))
-		}
-	}
-	for _, group := range p.comparable() {
-		d := group[0]
-		judge := p.hidden
-		if d.Change == compare.Added {
-			judge = p.onlyStashed
-		}
-		more, err := judge(ctx, d)
-		if err != nil {
-			return nil, err
-		}
-		// Where the round trip has another story for this path, it knows better.
-		found = append(found, slices.DeleteFunc(more, func(o Observation) bool {
-			return slices.ContainsFunc(damage, func(other compare.Difference) bool {
-				return reasonFor(other) != o.Reason && schema.Covers(other.Path.Pattern(), o.Path.Pattern())
+	for _, view := range p.OtherViews(p.Object) {
+		for _, d := range p.Projected(p.Object, view) {
+			// Where a write harms the path, the round trip has the better story.
+			toldOtherwise := slices.ContainsFunc(harmed, func(other compare.Difference) bool {
+				return (view == p.Object.StoredAt || reasonFor(other) != reasonFor(d)) && schema.Covers(other.Path.Pattern(), d.Path.Pattern())
 			})
-		})...)
+			switch {
+			case !schema.SameShape(d.From, d.To) || !d.To.Described() || !d.From.Described() || d.Change == compare.Reordered || toldOtherwise:
+			case d.Change == compare.Added:
+				errs = append(errs, reportOnlyStashed(ctx, p, view, d))
+			default:
+				errs = append(errs, reportHidden(ctx, p, view, d))
+			}
+		}
 	}
-	return found, nil
+	return worst(errs...)
 }
 
-// hidden reports a stored value that the view neither shows nor reflects anywhere.
-func (p projection) hidden(ctx context.Context, d compare.Difference) ([]Observation, error) {
-	var hidden []compare.Located
-	leaves := slices.DeleteFunc(d.Source().Leaves(), func(leaf compare.Located) bool {
-		return leaf.Schema.FreeForm() && compare.Empty(leaf.Value)
-	})
-	for _, leaf := range leaves {
-		// A stash excuses what the version has no way to say.
-		place := p.view.Schema.At(leaf.Path)
-		if !sameShape(leaf.Schema, place) || !p.view.Accepts(leaf.Value, place) {
+// reportHidden reports a stored value that a view neither shows nor reflects anywhere.
+func reportHidden(ctx context.Context, p *Pass, view *experiment.View, d compare.Difference) (failure error) {
+	o := p.Object
+	down, up := experiment.NewSubject(o, o.Current, p.Storage, view.Version), experiment.NewSubject(o, view.Content, view.Version, p.Storage)
+	var hidden, shown []schema.Path
+	for _, leaf := range d.Source().Leaves() {
+		if leaf.Schema.FreeForm() && compare.Empty(leaf.Value) {
 			continue
 		}
-		shown, err := p.k.shows(ctx, p.o, p.view, leaf, d.Change)
-		if err == nil && !shown {
-			// The version may use the name for another field, and stash this one.
-			var alias string
-			alias, err = p.k.storedAs(ctx, p.view.Version, p.view.Content, place)
-			shown = alias != "" && !schema.Covers(alias, place.Pattern) && !schema.Covers(place.Pattern, alias)
-		}
-		if err != nil {
-			return nil, err
-		}
-		if !shown {
-			hidden = append(hidden, leaf)
-		}
-	}
-	if len(hidden) > 0 && len(hidden) == len(leaves) {
-		hidden = []compare.Located{d.Source()}
-	}
-	var found []Observation
-	for _, leaf := range hidden {
-		part := d
-		part.Path, part.Before, part.MovedTo = leaf.Path, leaf.Value, ""
-		found = append(found, p.mismatch(part, p.k.Storage, p.view.Version))
-	}
-	return found, nil
-}
-
-// shows reports whether a view depends on a stored leaf, in any field and form.
-func (k *Kind) shows(ctx context.Context, o *Object, view *View, leaf compare.Located, change compare.Change) (bool, error) {
-	return ask(k, question{fmt.Sprint("shows ", change), view.Version, leaf.Path.Pattern()}, func() (bool, error) {
-		// The listed view may be an earlier converter's, so compare like with like.
-		base, err := k.Read(ctx, o.Stored, view.Version)
-		if err != nil {
-			return true, unlessRejected(err)
-		}
-		changed := []document.Content{leaf.Path.Remove(o.Stored)}
-		for _, other := range sample.Others(k.Storage, leaf.Value, leaf.Schema) {
-			changed = append(changed, leaf.Path.Set(o.Stored, other))
-		}
-		for _, stored := range changed {
-			seen, err := k.Read(ctx, stored, view.Version)
-			if err != nil || !alike(base, seen, view.Version) {
-				return true, unlessRejected(err)
+		verdict, err := showing(ctx, p, down, up, leaf)
+		// Without an experiment, a blank is still a fault if nothing stands in its stead.
+		if verdict == experiment.Undecided && d.Change == compare.Removed && !leaf.SeenIn(compare.Root(view.Content, view.Schema)) {
+			if slices.ContainsFunc(p.Projected(o, view), func(other compare.Difference) bool { return other.Change != compare.Removed }) {
+				p.reportUndecided(d, p.Storage, fmt.Sprintf("Both %s and %s declare this field, and %[2]s shows it blank.", p.Storage.Name, view.Name))
+			} else {
+				verdict = experiment.Harmed
 			}
 		}
-		return false, nil
-	})
+		if failure = worst(failure, err); verdict == experiment.Harmed {
+			hidden = append(hidden, leaf.Path)
+		} else {
+			shown = append(shown, leaf.Path)
+		}
+	}
+	if len(hidden) > 0 && len(shown) == 0 {
+		hidden = []schema.Path{d.Path}
+	}
+	for _, path := range slices.CompactFunc(findings.RollUp(hidden, shown, d.Path), slices.Equal) {
+		part := d
+		part.Path, part.MovedTo = slices.Concat(d.Path, path[len(d.Path):]), ""
+		part.Before, _ = path.Get(o.Current)
+		reportMismatch(p, part, o.Current, view.Content, view.Version)
+	}
+	return failure
 }
 
-// onlyStashed reports a value that the view has from a stash alone, though the
+// showing says whether a stored leaf shows in a view, in any field and form.
+func showing(ctx context.Context, p *Pass, down, up *experiment.Subject, leaf compare.Located) (experiment.Verdict, error) {
+	// A stash excuses what the version has no way to say.
+	at := up.Route[0]
+	place := at.Schema.At(leaf.Path)
+	if !schema.SameShape(leaf.Schema, place) || !at.Accepts(leaf.Value, place) {
+		return experiment.Safe, nil
+	}
+	trace, err := p.Trace(ctx, down, leaf)
+	if trace.Verdict != experiment.Harmed || err != nil {
+		return trace.Verdict, err
+	}
+	// The version may use the name for another field, and stash this one.
+	stored, err := p.Counterpart(ctx, up, place)
+	if err != nil || stored != nil && !schema.Overlap(stored.Pattern, place.Pattern) {
+		return experiment.Safe, err
+	}
+	return experiment.Harmed, nil
+}
+
+// reportOnlyStashed reports a value that a view has from a stash alone, though the
 // storage version has a field for it.
-func (p projection) onlyStashed(ctx context.Context, d compare.Difference) ([]Observation, error) {
-	path := d.Path.InSecond()
-	blank, err := ask(p.k, question{"only stashed", p.view.Version, path.Pattern()}, func() (bool, error) {
-		bare, err := p.k.Read(ctx, p.o.Stored.WithMeta("annotations", nil), p.view.Version)
-		if value, _ := path.Get(bare); err != nil || !compare.Blank(value, d.To) {
-			return false, unlessRejected(err)
+func reportOnlyStashed(ctx context.Context, p *Pass, view *experiment.View, d compare.Difference) error {
+	o, path := p.Object, d.Path.InSecond()
+	if len(o.Current.Annotations()) == 0 {
+		return nil
+	}
+	down, up := experiment.NewSubject(o, o.Current, p.Storage, view.Version), experiment.NewSubject(o, view.Content, view.Version, p.Storage)
+	onlyStashed, err := experiment.Ask(p.Lab, o, up.Question("only stashed", path), func() (bool, error) {
+		in, err := p.Influence(ctx, down, compare.Located{Path: schema.Annotations})
+		if len(in.Removed) == 0 {
+			return false, err
 		}
-		j := journey{route: route{at: p.view.Version}, source: p.view.Content}
-		if j.stored, err = p.k.deposit(ctx, j.route, j.source); err != nil {
-			return false, unlessRejected(err)
+		if value, _ := path.Get(in.Removed[0]); !compare.Blank(value, d.To) {
+			return false, nil
 		}
 		for _, leaf := range (compare.Located{Path: path, Schema: d.To, Value: d.After}).Leaves() {
-			place := p.k.Storage.Schema.At(leaf.Path)
-			if !sameShape(leaf.Schema, place) || !p.k.Storage.Accepts(leaf.Value, place) {
-				continue
-			}
-			if carried, err := p.k.carried(ctx, j, leaf); !carried || err != nil {
-				return err == nil, err
+			if place := p.Storage.Schema.At(leaf.Path); schema.SameShape(leaf.Schema, place) && p.Storage.Accepts(leaf.Value, place) {
+				if trace, err := p.Trace(ctx, up, leaf); trace.Verdict == experiment.Harmed || err != nil {
+					return err == nil, err
+				}
 			}
 		}
 		return false, nil
 	})
-	if !blank {
-		return nil, err
+	if onlyStashed {
+		reportMismatch(p, compare.Difference{Change: compare.Removed, Path: path, Before: d.After, From: d.To, To: d.From}, view.Content, o.Current, view.Version)
 	}
-	d = compare.Difference{Change: compare.Removed, Path: path, Before: d.After, From: d.To, To: d.From}
-	return []Observation{p.mismatch(d, p.view.Version, p.k.Storage)}, nil
+	return err
 }
 
-func (p projection) mismatch(d compare.Difference, has, lacks *convert.Version) Observation {
+func reportMismatch(p *Pass, d compare.Difference, has, lacks document.Content, other *convert.Version) {
 	shows := "another value"
 	if d.Change == compare.Removed {
 		shows = "it blank"
 	}
-	return observe(d, v1alpha1.SeverityWarning, has, lacks).saying(
-		fmt.Sprintf("Both %s and %s declare this field, but %[2]s shows %s whatever %[1]s holds.", has.Name, lacks.Name, shows),
-		p.k.converterRemedy(d, p.view.Version))
-}
-
-// suspected judges by the reads alone, for want of a converter.
-func (p projection) suspected() []Observation {
-	var found []Observation
-	stashed := len(p.o.stash(p.view)) > 0
-	for _, group := range byPattern(p.k.projected(p.o, p.view)) {
-		d := group[0]
-		if d.Change != compare.Removed || compare.Empty(d.Before) {
-			continue
-		}
-		declared := sameShape(d.From, d.To)
-		if !declared && stashed || seenElsewhere(d.Source(), compare.Root(p.view.Content, p.view.Schema)) {
-			continue
-		}
-		d.MovedTo = ""
-		o := observe(d, v1alpha1.SeverityInfo, p.view.Version, p.k.Storage).saying(
-			fmt.Sprintf("This value is nowhere to be seen at %s. Only the converter can tell whether it is dropped or has another form.", p.view.Name),
-			"Audit again when the webhook can be reached.")
-		if declared && d.To.Described() && p.view.Accepts(d.Before, d.To) {
-			o = p.mismatch(d, p.k.Storage, p.view.Version)
-		}
-		found = append(found, o)
-	}
-	return found
+	then := proof.Differs(d.Path, has, lacks)
+	then.ExpectedAt = has.Version()
+	p.reportDifference(v1alpha1.SeverityWarning, d, p.Storage, other).proving(&proof.Proof{Then: then}).saying(
+		fmt.Sprintf("Both %s and %s declare this field, but %[2]s shows %s whatever %[1]s holds.", has.Version(), lacks.Version(), shows),
+		p.converterRemedy(d, other))
 }

@@ -3,83 +3,76 @@ package checks
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/convaudit/convaudit/api/v1alpha1"
-	"github.com/convaudit/convaudit/internal/audit/compare"
+	"github.com/convaudit/convaudit/internal/audit/proof"
+	"github.com/convaudit/convaudit/internal/schema"
 )
 
-// Storage finds versions that storedVersions or managedFields still name, and
-// that will stop an upgrade or an apply.
-var Storage = &Check{Name: "storage", Object: checkManagerVersions, Kind: checkStoredVersions}
+// Storage looks at what earlier versions have left behind: objects that are still
+// stored at one, and the entries of storedVersions and managedFields that name one.
+var Storage = &Check{
+	Name: "storage",
+	Object: func(ctx context.Context, p *Pass) error {
+		return worst(checkMigration(ctx, p), checkManagerVersions(ctx, p))
+	},
+	Kind: func(ctx context.Context, p *Pass) error {
+		checkStoredVersions(p)
+		return checkApplyOfOtherFields(ctx, p)
+	},
+}
 
-func checkStoredVersions(_ context.Context, k *Kind) ([]Observation, error) {
-	var found []Observation
-	for _, name := range k.CRD.Status.StoredVersions {
-		o := Observation{
-			Reason: v1alpha1.ReasonStaleVersion, Severity: v1alpha1.SeverityWarning,
-			Path: status.Field("storedVersions"), Versions: []string{name},
-			Remedy: fmt.Sprintf("Rewrite every object so that it is stored at the storage version (a StorageVersionMigration does that), then remove %s from the CRD's status.storedVersions.", name),
-		}
-		switch v := k.Version(name); {
-		case v == k.Storage:
+// Migration is the part of Storage that finds values which the next write destroys.
+var Migration = &Check{Name: Storage.Name, Object: checkMigration}
+
+func checkMigration(ctx context.Context, p *Pass) error {
+	w := p.Migration(p.Object)
+	if w == nil {
+		return nil
+	}
+	err := p.reportRewrite(ctx, w, everyDifference)
+	if err != nil {
+		p.Partial.Store(true)
+	}
+	return err
+}
+
+func checkStoredVersions(p *Pass) {
+	for _, name := range p.CRD.Status.StoredVersions {
+		v := p.Version(name)
+		if v == p.Storage {
 			continue
+		}
+		s := p.report(v1alpha1.SeverityWarning, v1alpha1.ReasonStaleVersion, schema.Status.Field("storedVersions")).
+			proving(proof.Refusal(proof.Request{Verb: proof.RemoveVersion, Version: name}))
+		s.Versions, s.Remedy = []string{name}, retirementRemedy(p, name)
+		switch {
 		case v == nil:
-			o.Message = fmt.Sprintf("The CRD drops %s while objects may still be stored at it, so the API server will refuse the CRD.", name)
+			s.Message = fmt.Sprintf("The CRD drops %s while objects may still be stored at it, so the API server will refuse the CRD.", name)
 		case !v.Served:
-			o.Message = fmt.Sprintf("Objects may still be stored at %s, which is not served, so an upgrade that removes it will be refused.", name)
+			s.Message = fmt.Sprintf("Objects may still be stored at %s, which is not served, so an upgrade that removes it will be refused.", name)
 		default:
-			o.Severity = v1alpha1.SeverityInfo
-			o.Message = fmt.Sprintf("Objects may still be stored at %s, so it cannot be removed from the CRD yet.", name)
+			s.Severity, s.Message = v1alpha1.SeverityInfo, fmt.Sprintf("Objects may still be stored at %s, so it cannot be removed from the CRD yet.", name)
 		}
-		found = append(found, o)
 	}
-	return found, nil
 }
 
-func checkManagerVersions(ctx context.Context, k *Kind, o *Object) ([]Observation, error) {
-	var found []Observation
-	for _, m := range o.managers {
-		stale := func(severity v1alpha1.Severity, message, remedy string) {
-			found = append(found, Observation{
-				Reason: v1alpha1.ReasonStaleVersion, Severity: severity, Path: metadata.Field("managedFields"),
-				Versions: []string{m.version}, Writers: []string{m.name},
-			}.saying(fmt.Sprintf(message, m.version), fmt.Sprintf(remedy, m.version)))
-		}
-		const rewrite = "Move the writer to a served version, and remove the entries at %s from metadata.managedFields."
-		switch v, view := k.Version(m.version), o.View(m.version); {
-		case v == nil:
-			stale(v1alpha1.SeverityError, "managedFields names %s, which the CRD does not have, so a server-side apply fails and any other write wipes all ownership.", rewrite)
-		case !v.Served:
-			stale(v1alpha1.SeverityWarning, "managedFields names %s, which is not served, so server-side applies will fail once it is removed.", rewrite)
-		case v != k.Storage && view != nil && o.Stored != nil:
-			leaks, err := k.leaksInto(ctx, o, view)
-			if err != nil {
-				return found, err
-			}
-			if leaks {
-				stale(v1alpha1.SeverityError, "managedFields names %s, and conversion leaves fields in the object that %[1]s does not declare, so a server-side apply at another version fails.",
-					"Make conversion return only what %s declares, or remove its entries from metadata.managedFields.")
-			}
-		}
+// retirementRemedy advises a migration only if every object is shown to survive it.
+func retirementRemedy(p *Pass, name string) string {
+	unserved := slices.IndexFunc(p.CRD.Status.StoredVersions, func(stored string) bool {
+		v := p.Version(stored)
+		return v != nil && !v.Served && v != p.Storage
+	})
+	switch {
+	case p.Proposed:
+		return fmt.Sprintf(`Retire %s before the upgrade. "convaudit scan" says whether the objects can be stored anew without loss.`, name)
+	case p.Found.AnyInEtcd():
+		return "Leave the objects and storedVersions as they are until this kind's other findings are mended: a write would destroy data that etcd still holds."
+	case unserved >= 0:
+		return fmt.Sprintf("Serve %s again and audit. Only a read at it shows whether the objects can be stored anew without loss.", p.CRD.Status.StoredVersions[unserved])
+	case p.Partial.Load() || p.Unavailable() != nil:
+		return "Audit all objects in full first. That shows whether they can be stored anew without loss."
 	}
-	return found, nil
-}
-
-// leaksInto reports whether conversion passes a field through to a version that
-// does not declare it. A read prunes it, but server-side apply does not.
-func (k *Kind) leaksInto(ctx context.Context, o *Object, view *View) (bool, error) {
-	for _, d := range k.projected(o, view) {
-		if d.To != nil {
-			continue
-		}
-		leaks, err := ask(k, question{"leaks", view.Version, d.Path.Pattern()}, func() (bool, error) {
-			unpruned, err := k.Convert(ctx, o.Stored, view.Version)
-			value, _ := d.Path.Get(unpruned)
-			return !compare.Zero(value), unlessRejected(err)
-		})
-		if leaks || err != nil {
-			return leaks, err
-		}
-	}
-	return false, nil
+	return fmt.Sprintf("Rewrite every object so that it is stored at %s, which loses nothing (a StorageVersionMigration does that). Then remove %s from the CRD's status.storedVersions.", p.Storage.Name, name)
 }

@@ -35,6 +35,16 @@ type Difference struct {
 // Source locates the value in the first object.
 func (d Difference) Source() Located { return Located{Path: d.Path, Schema: d.From, Value: d.Before} }
 
+// Gone reports whether the value has vanished, perhaps with the default in its place.
+func (d Difference) Gone() bool {
+	return d.Change == Removed || d.Change == Changed && IsDefault(d.After, d.To)
+}
+
+// ZeroDefaulted reports whether an explicit zero has given way to the default.
+func (d Difference) ZeroDefaulted() bool {
+	return d.Gone() && d.Before != nil && Scalar(d.Before) && Zero(d.Before) && !Zero(d.To.DefaultValue())
+}
+
 // Diff returns the differences between two objects under one schema, sorted by
 // path. It leaves out apiVersion, kind and metadata.
 func Diff(a, b map[string]any, s *schema.Node) []Difference { return DiffAcross(a, b, s, s) }
@@ -51,7 +61,9 @@ func Missing(a, b map[string]any, s *schema.Node) []Difference {
 }
 
 // Same reports whether two objects mean the same, apart from their metadata.
-func Same(a, b map[string]any, s *schema.Node) bool { return len(Diff(a, b, s)) == 0 }
+func Same(a, b map[string]any, s *schema.Node) bool {
+	return Identical(a, b) || len(Diff(a, b, s)) == 0 && len(Diff(b, a, s)) == 0
+}
 
 // Equal reports whether two values mean the same.
 func Equal(a, b any, s *schema.Node) bool {

@@ -66,7 +66,6 @@ func TestDiff(t *testing.T) {
 		"a Go duration that is not set": {text, ``, `0s`, nil},
 		"an option that is not":         {volume, `{memory: {}, disk: {a: x}}`, `{disk: {a: x}}`, nil},
 		"a null in free-form content":   {freeForm, `{keep: 1, drop: null}`, `{keep: 1}`, []string{"removed spec.x.drop"}},
-		"a free-form key that is data":  {freeForm, `{keep: 1, "user@host": 1}`, `{keep: 1}`, []string{"removed spec.x.*"}},
 		"a field in its old spelling":   {item, `{name: p, TLS-Mode: x}`, `{name: p}`, []string{"removed spec.x.TLS-Mode"}},
 		"a null timestamp":              {freeForm, `{metadata: {creationTimestamp: null}}`, `{metadata: {}}`, nil},
 		"an empty map entry":            {`{type: object, additionalProperties: {type: string}}`, `{secret: ""}`, `{}`, []string{"removed spec.x.*"}},
@@ -131,17 +130,6 @@ func TestMissingFindsOneLossInAnyList(t *testing.T) {
 		}
 		if diffs := compare.Missing(applied, live, v.Schema); len(diffs) != 1 || diffs[0].Path.String() != lost.String() {
 			t.Fatalf("got %v, want %s alone", describe(diffs), lost)
-		}
-	}
-}
-
-func TestCovers(t *testing.T) {
-	for pair, want := range map[[2]string]bool{
-		{"spec.a", "spec.a"}: true, {"spec.a", "spec.a.b"}: true, {"spec.a", "spec.a[*]"}: true,
-		{"spec.a", "spec.ab"}: false, {"spec.a.b", "spec.a"}: false, {"", "spec"}: false,
-	} {
-		if got := schema.Covers(pair[0], pair[1]); got != want {
-			t.Errorf("Covers(%q, %q) = %v", pair[0], pair[1], got)
 		}
 	}
 }

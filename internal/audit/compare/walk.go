@@ -54,6 +54,11 @@ func (l Located) Leaves() []Located {
 	return leaves
 }
 
+// SeenIn reports whether each scalar of l stands somewhere in another value.
+func (l Located) SeenIn(other Located) bool {
+	return !slices.ContainsFunc(l.Leaves(), func(leaf Located) bool { return len(other.Find(leaf.Value)) == 0 })
+}
+
 // Find returns the places below l that hold a scalar, to the letter, in order.
 func (l Located) Find(scalar any) []schema.Path {
 	var found []schema.Path

@@ -1,0 +1,136 @@
+package checks
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/convaudit/convaudit/api/v1alpha1"
+	"github.com/convaudit/convaudit/internal/audit/compare"
+	"github.com/convaudit/convaudit/internal/audit/experiment"
+	"github.com/convaudit/convaudit/internal/audit/managed"
+	"github.com/convaudit/convaudit/internal/audit/proof"
+	"github.com/convaudit/convaudit/internal/convert"
+)
+
+// This file is for the checks that compare an object with a record of its past.
+
+// explanation sorts the differences between a record and the live object by what
+// made them. Those that conversion merely re-expresses are in none of its lists.
+type explanation struct {
+	// pruned are not declared by the record's version.
+	pruned []compare.Difference
+	// converted do not survive being written at that version.
+	converted []compare.Difference
+	// rewritten do not survive a later write at another version.
+	rewritten map[*convert.Version][]compare.Difference
+	// edited are somebody's doing, and unexplained are what is left.
+	edited, unexplained []compare.Difference
+}
+
+// explain writes what a record holds, in memory, to see which differences that
+// repeats. Those whose intent is among excused count as edits. The explanation
+// holds even with an error.
+func (p *Pass) explain(ctx context.Context, r managed.Record, diffs []compare.Difference, excused ...managed.Intent) (e explanation, err error) {
+	var declared []compare.Difference
+	for _, d := range diffs {
+		if d.To == nil {
+			e.pruned = append(e.pruned, d)
+		} else {
+			declared = append(declared, d)
+		}
+	}
+	e.converted, declared, err = p.repeated(ctx, r, experiment.Route{r.At, r.At}, declared)
+	for _, d := range declared {
+		switch {
+		case slices.Contains(excused, p.Object.Managers.IntentOf(r, d)):
+			e.edited = append(e.edited, d)
+		case err != nil && p.mayHaveAnotherForm(r, d):
+			p.reportUndecided(d, r.At, "The live object no longer has this value.")
+		default:
+			e.unexplained = append(e.unexplained, d)
+		}
+	}
+	e.rewritten = map[*convert.Version][]compare.Difference{}
+	for _, via := range p.Converted() {
+		if via != r.At && experiment.UnlessRejected(err) == nil {
+			e.rewritten[via], e.unexplained, err = p.repeated(ctx, r, experiment.Route{r.At, via, r.At}, e.unexplained)
+		}
+	}
+	if errors.Is(err, experiment.ErrNotSent) {
+		return e, nil
+	}
+	// A manifest may well be older than what the converter accepts.
+	return e, experiment.UnlessRejected(err)
+}
+
+// repeated sends a record along a route. It returns the harm among diffs that the
+// route does too, and the differences that the route does not make.
+func (p *Pass) repeated(ctx context.Context, r managed.Record, route experiment.Route, diffs []compare.Difference) (harmed, rest []compare.Difference, err error) {
+	if len(diffs) == 0 {
+		return nil, nil, nil
+	}
+	converter := p.Recorded
+	if p.Proposed {
+		// The record is the live object.
+		converter = p.Converter
+	}
+	replay := experiment.Replay{Subject: experiment.NewSubject(p.Object, r.Then, route...)}
+	if replay.Result, err = experiment.Follow(ctx, converter, replay.Subject, r.Then); err != nil {
+		return nil, diffs, err
+	}
+	replayed := map[string]compare.Difference{}
+	for _, d := range compare.Missing(r.Then, replay.Seen, r.At.Schema) {
+		replayed[d.Path.String()] = d
+	}
+	var same []compare.Difference
+	for _, d := range diffs {
+		if isAmong(d, replayed) {
+			same = append(same, d)
+		} else {
+			rest = append(rest, d)
+		}
+	}
+	harm, err := p.Judge(ctx, replay, same)
+	if err != nil {
+		return nil, diffs, err
+	}
+	for _, d := range harm.Undecided {
+		p.reportUndecided(d, r.At, "Conversion does not give this value back.")
+	}
+	return harm.Harmed, rest, nil
+}
+
+// isAmong reports whether some differences, by path, include d or account for it.
+func isAmong(d compare.Difference, byPath map[string]compare.Difference) bool {
+	if other, found := byPath[d.Path.String()]; found {
+		return other.Change == d.Change && (d.Change != compare.Changed || compare.Equal(other.After, d.After, d.To))
+	}
+	for above := d.Path.Parent(); len(above) > 0; above = above.Parent() {
+		if other, found := byPath[above.String()]; found {
+			return other.Change == compare.Removed && d.Gone()
+		}
+	}
+	return false
+}
+
+// mayHaveAnotherForm reports, for want of a replay, whether the object holds
+// anything that a removed value may have turned into.
+func (p *Pass) mayHaveAnotherForm(r managed.Record, d compare.Difference) bool {
+	gained := func(other compare.Difference) bool {
+		return other.Change != compare.Removed && other.Path.InStatus() == d.Path.InStatus() && !compare.OnlyDefaults(other.After, other.To)
+	}
+	return d.Change == compare.Removed &&
+		(slices.ContainsFunc(compare.Diff(r.Then, r.Live, r.At.Schema), gained) || d.Source().SeenIn(compare.Root(p.Object.Current, p.Storage.Schema)))
+}
+
+// reportLoss starts an observation of a value that a record has and the object lacks.
+func (p *Pass) reportLoss(r managed.Record, d compare.Difference, versions ...*convert.Version) *sighting {
+	record := proof.Record{Source: proof.Snapshot, Version: r.Then.Version()}
+	if r.IsManifest {
+		record.Source = proof.LastApplied
+	}
+	s := p.reportDifference(v1alpha1.SeverityError, d, append(versions, r.At)...).restorable(d, r.At)
+	s.InEtcd = d.To == nil
+	return s.proving(&proof.Proof{Record: record, Then: proof.Differs(d.Path, r.Then, r.Live)})
+}

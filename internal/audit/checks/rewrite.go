@@ -1,0 +1,86 @@
+package checks
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/convaudit/convaudit/internal/audit/compare"
+	"github.com/convaudit/convaudit/internal/audit/experiment"
+	"github.com/convaudit/convaudit/internal/audit/findings"
+	"github.com/convaudit/convaudit/internal/audit/proof"
+	"github.com/convaudit/convaudit/internal/convert"
+	"github.com/convaudit/convaudit/internal/document"
+)
+
+// This file is for the checks that write live objects back.
+
+// reportRewrite reports the harm that a rewrite does, as far as keep wants it.
+func (p *Pass) reportRewrite(ctx context.Context, w *experiment.Rewrite, keep func(compare.Difference) bool) error {
+	harm, err := p.HarmOf(ctx, w)
+	if err != nil {
+		return err
+	}
+	shownAt := w.Route[0]
+	for _, d := range harm.Undecided {
+		if keep(d) {
+			markPending(p.reportUndecided(d, shownAt, describeRewrite(w, d, p.Storage)), w, d)
+		}
+	}
+	for _, d := range harm.Harmed {
+		if !keep(d) {
+			continue
+		}
+		s := p.reportHarm(w, d, w.Content, w.Seen)
+		markPending(s, w, d)
+		// When a renamed field is lost, other checks see it under its other name.
+		other := w.Route[1]
+		if w.Verb == proof.Migrate || !p.HasWebhook() || d.From == nil || d.Change == compare.Added || other.Schema.At(d.Path) != nil {
+			continue
+		}
+		trace, err := p.Trace(ctx, experiment.NewSubject(p.Object, w.Content, shownAt, other), d.Source())
+		if err != nil {
+			return err
+		}
+		if trace.Only != nil {
+			s.Alias = trace.Only.Path
+		}
+	}
+	return nil
+}
+
+// reportHarm observes a difference that a rewrite makes to what some version shows.
+func (p *Pass) reportHarm(w *experiment.Rewrite, d compare.Difference, before, after document.Content) *sighting {
+	at := p.Version(w.Version)
+	remedy := fmt.Sprintf("%s Until then, keep clients from writing at %s.", p.converterRemedy(d, at), at.Name)
+	switch {
+	case w.Verb == proof.Migrate:
+		remedy = fmt.Sprintf(`%s %s "convaudit recover" prints a patch that keeps the value, or else the value.`, findings.HoldWrites, p.converterRemedy(d, at))
+	case d.Change == compare.Added:
+		remedy = fmt.Sprintf("Give %s and %s the same default here, and keep the converter from adding its own. Until then, keep clients from writing at %[1]s.", at.Name, p.Storage.Name)
+	}
+	then := proof.Differs(d.Path, before, after)
+	then.ExpectedAt = then.Version
+	return p.reportDifference(atRisk(w.Writers), d, at, p.Storage, p.Version(then.Version)).by(w.Writers...).
+		saying(describeRewrite(w, d, p.Storage), remedy).proving(&proof.Proof{Requests: []proof.Request{w.Request}, Then: then})
+}
+
+// markPending records that a migration's harm can still be prevented.
+func markPending(s *sighting, w *experiment.Rewrite, d compare.Difference) {
+	if w.Verb == proof.Migrate {
+		s.restorable(d, w.Route[0])
+		s.Loss.Pending, s.InEtcd = true, true
+	}
+}
+
+func describeRewrite(w *experiment.Rewrite, d compare.Difference, storage *convert.Version) string {
+	switch {
+	case w.Verb == proof.Migrate:
+		return fmt.Sprintf("This value is at risk. The object is still stored at %s, where a read shows it, and its next write of any kind, which stores it at %s, %s.",
+			w.Version, storage.Name, effect(d))
+	case w.AnyWrite:
+		return fmt.Sprintf("Any write at %s, even of a label or the status, %s.", w.Version, effect(d))
+	}
+	return fmt.Sprintf("%s, even one that changes nothing, %s.", capitalized(w.Request), effect(d))
+}
+
+func everyDifference(compare.Difference) bool { return true }

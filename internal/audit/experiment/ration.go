@@ -1,0 +1,96 @@
+package experiment
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/convaudit/convaudit/internal/audit/compare"
+	"github.com/convaudit/convaudit/internal/document"
+	"github.com/convaudit/convaudit/internal/schema"
+)
+
+// The made-up objects that one audit of one kind may send its webhook.
+const (
+	// Budget is their number, and Rate how many a second after the first burst.
+	Budget, Rate, burst = 3000, 500, 200
+	// Of the budget, streamBudget may go while the objects are being read, and
+	// repeatBudget on questions that an object of the same shape has answered.
+	streamBudget, repeatBudget = Budget / 2, Budget / 4
+	// maxCrashes is the number of different inputs that may crash the webhook.
+	maxCrashes = 3
+)
+
+// ErrNotSent means that an object was kept from the webhook.
+var ErrNotSent = errors.New("probes are off, or their budget is spent")
+
+// Crash is a valid, made-up object on which the webhook drops the connection.
+type Crash struct {
+	Subject *Subject
+	Edit    Edit
+	Sent    document.Content
+	// Path is where it differs from the subject.
+	Path schema.Path
+}
+
+// ration decides which made-up objects are sent.
+type ration struct {
+	probes       bool
+	spent, limit int
+	questions    int
+	pace         *rate.Limiter
+	// Crashes are the inputs that have crashed the webhook.
+	Crashes []Crash
+}
+
+func newRation(probes bool) ration {
+	return ration{probes: probes, limit: streamBudget, pace: rate.NewLimiter(Rate, burst)}
+}
+
+// EndStream says that all objects have been read, which frees the rest of the budget.
+func (r *ration) EndStream() { r.limit = Budget }
+
+// Exhausted reports whether no more made-up objects will be sent for now.
+func (r *ration) Exhausted() bool {
+	return !r.probes || r.spent >= r.limit || len(r.Crashes) >= maxCrashes
+}
+
+func (r *ration) admitRecorded(context.Context) error {
+	if !r.probes {
+		return ErrNotSent
+	}
+	return nil
+}
+
+func (r *ration) admitMadeUp(ctx context.Context) error {
+	if r.Exhausted() {
+		return ErrNotSent
+	}
+	r.spent++
+	// Wait would fail early for a deadline that is near.
+	select {
+	case <-time.After(r.pace.Reserve().Delay()):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// likeACrash reports whether a made-up object differs from a live one in a place
+// where another has crashed the webhook.
+func (r *ration) likeACrash(s *Subject, sent document.Content) bool {
+	return len(r.Crashes) > 0 && slices.ContainsFunc(changedPaths(s, sent), func(path schema.Path) bool {
+		return slices.ContainsFunc(r.Crashes, func(c Crash) bool { return schema.Overlap(c.Path.Pattern(), path.Pattern()) })
+	})
+}
+
+func changedPaths(s *Subject, sent document.Content) []schema.Path {
+	var paths []schema.Path
+	for _, d := range compare.Diff(s.Content, sent, s.Route[0].Schema) {
+		paths = append(paths, d.Path)
+	}
+	return paths
+}

@@ -1,0 +1,150 @@
+package experiment
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/convaudit/convaudit/internal/audit/compare"
+	"github.com/convaudit/convaudit/internal/audit/experiment/sample"
+	"github.com/convaudit/convaudit/internal/audit/managed"
+	"github.com/convaudit/convaudit/internal/audit/proof"
+	"github.com/convaudit/convaudit/internal/convert"
+	"github.com/convaudit/convaudit/internal/schema"
+)
+
+// Rewrite is a request that writes an object back as a read shows it.
+type Rewrite struct {
+	proof.Request
+	// AnyWrite is true if every write at the request's version does the same. Every
+	// write at all does what a migration does.
+	AnyWrite bool
+	// Writers are the managers that are seen to make such a request.
+	Writers []string
+	// Refusal is set if the request fails. Otherwise the replay has the object at
+	// the version that shows the harm, before and after.
+	Replay
+
+	harm *Harm
+}
+
+// Rewrites replays the requests that can store an object otherwise than it is:
+// the migration of one that lies at an old version, and at each other version an
+// update, and a status update if that differs and somebody makes one.
+func (l *Lab) Rewrites(ctx context.Context, o *Object) ([]*Rewrite, error) {
+	if o.rewrites != nil {
+		return o.rewrites, nil
+	}
+	rewrites := []*Rewrite{}
+	for _, view := range l.OtherViews(o) {
+		if view == o.StoredAt {
+			rewrites = append(rewrites, l.Migration(o))
+			continue
+		}
+		// The two requests differ only in the defaults that they fill in.
+		alike := !view.StatusSubresource || !view.LacksDefaults(view.Content)
+		for _, verb := range []proof.Verb{proof.Update, proof.UpdateStatus} {
+			writers := o.Managers.At(view.Name).Where(func(m managed.Manager) bool { return alike || m.StatusOnly() == (verb == proof.UpdateStatus) })
+			if verb == proof.UpdateStatus && (alike || len(writers) == 0) {
+				break
+			}
+			w := &Rewrite{Request: proof.Request{Verb: verb, Version: view.Name}, AnyWrite: alike, Writers: writers.Names()}
+			w.Subject = NewSubject(o, o.Current, l.Storage, view.Version, l.Storage)
+			var err error
+			switch {
+			case alike:
+				w.Stored, err = l.Store(ctx, view.Default(view.Content))
+			case verb == proof.Update:
+				w.Stored, err = l.Update(ctx, view.Content, view.Content, view.Version)
+			default:
+				w.Stored, err = l.UpdateStatus(ctx, view.Content, view.Content, view.Version)
+			}
+			if UnlessRejected(err) != nil {
+				return nil, err
+			}
+			w.Seen = w.Stored
+			w.Refusal, _ = errors.AsType[*convert.RejectedError](err)
+			rewrites = append(rewrites, w)
+		}
+	}
+	o.rewrites = rewrites
+	return rewrites, nil
+}
+
+// Migration returns the rewrite of an object that lies at an old version, or nil.
+func (l *Lab) Migration(o *Object) *Rewrite {
+	if o.StoredAt == nil {
+		return nil
+	}
+	w := &Rewrite{Request: proof.Request{Verb: proof.Migrate, Version: o.StoredAt.Name}, AnyWrite: true, Writers: o.Managers.Names()}
+	w.Subject = NewSubject(o, o.StoredAt.Content, o.StoredAt.Version, o.StoredAt.Version)
+	if w.Stored, w.Seen = o.Current, o.migrated; w.Seen == nil {
+		w.Refusal = &convert.RejectedError{Cause: "the webhook cannot convert it back from " + l.Storage.Name}
+	}
+	return w
+}
+
+// HarmOf judges what a rewrite does to the object.
+func (l *Lab) HarmOf(ctx context.Context, w *Rewrite) (Harm, error) {
+	if w.Refusal != nil {
+		return Harm{}, w.Refusal
+	}
+	if w.harm != nil {
+		return *w.harm, nil
+	}
+	l.tally.roundTrips.Store(true)
+	differences := compare.Diff
+	if w.Verb == proof.Migrate {
+		// What the storage version adds, its readers see already.
+		differences = compare.Missing
+	}
+	harm, err := l.Judge(ctx, w.Replay, differences(w.Content, w.Seen, w.Route[0].Schema))
+	if err == nil {
+		err = l.droppedMetadata(ctx, w, &harm)
+	}
+	if err == nil {
+		w.harm = &harm
+	}
+	return harm, err
+}
+
+// droppedMetadata adds the labels and annotations that a rewrite drops.
+func (l *Lab) droppedMetadata(ctx context.Context, w *Rewrite, harm *Harm) (err error) {
+	for _, field := range []string{"labels", "annotations"} {
+		before, _ := w.Content.Metadata()[field].(map[string]any)
+		after, _ := w.Seen.Metadata()[field].(map[string]any)
+		var dropped []string
+		for key := range before {
+			if _, found := after[key]; !found {
+				dropped = append(dropped, key)
+			}
+		}
+		slices.Sort(dropped)
+		for _, key := range dropped {
+			path, verdict := schema.Metadata.Field(field).Key(key), Harmed
+			// A converter may drop its own annotations, so see whether it keeps a stranger's.
+			if field == "annotations" {
+				if verdict, err = l.DropsUnknown(ctx, w.Subject, path); err != nil {
+					return err
+				}
+			}
+			harm.add(verdict, compare.Difference{Change: compare.Removed, Path: path, Before: before[key]})
+		}
+	}
+	return nil
+}
+
+// DropsUnknown is Harmed if a route drops a made-up key beside a field.
+func (l *Lab) DropsUnknown(ctx context.Context, s *Subject, field schema.Path) (Verdict, error) {
+	canary := field.Parent().Key(sample.Key)
+	return Ask(l, s.Object, s.Question("drops unknown", canary), func() (Verdict, error) {
+		r, err := l.Send(ctx, s, Edit{Action: Set, Path: canary, Value: "probe"})
+		switch _, kept := canary.Get(r.Seen); {
+		case kept || r.Refusal != nil:
+			return Safe, err
+		case r.Seen != nil:
+			return Harmed, err
+		}
+		return Undecided, err
+	})
+}

@@ -1,0 +1,159 @@
+// Package managed reads the records that an object keeps of its writers:
+// managedFields and kubectl's last-applied annotation. It says who wrote what,
+// and whether a change was deliberate.
+package managed
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+	"sigs.k8s.io/structured-merge-diff/v6/value"
+
+	"github.com/convaudit/convaudit/internal/audit/compare"
+	"github.com/convaudit/convaudit/internal/document"
+	"github.com/convaudit/convaudit/internal/schema"
+)
+
+// Manager is one entry of managedFields.
+type Manager struct {
+	Name, Version, Subresource string
+	// Applies is true for server-side apply, which owns only what it has set.
+	// Any other write also owns the defaults.
+	Applies bool
+	Fields  *fieldpath.Set
+}
+
+// StatusOnly reports whether the entry is of writes to the status subresource.
+func (m Manager) StatusOnly() bool { return m.Subresource == "status" }
+
+// Managers are the entries of one object.
+type Managers []Manager
+
+// Parse reads metadata.managedFields. With an error it still returns the entries that it could read.
+func Parse(raw jsontext.Value) (Managers, error) {
+	if len(raw) == 0 {
+		return nil, nil
+	}
+	var entries []struct {
+		Manager     string                            `json:"manager"`
+		Operation   metav1.ManagedFieldsOperationType `json:"operation"`
+		APIVersion  string                            `json:"apiVersion"`
+		Subresource string                            `json:"subresource"`
+		FieldsV1    jsontext.Value                    `json:"fieldsV1"`
+	}
+	if err := json.Unmarshal(raw, &entries); err != nil {
+		return nil, err
+	}
+	managers := make(Managers, 0, len(entries))
+	var errs []error
+	for _, entry := range entries {
+		m := Manager{
+			Name: entry.Manager, Version: document.VersionOf(entry.APIVersion), Subresource: entry.Subresource,
+			Applies: entry.Operation == metav1.ManagedFieldsOperationApply, Fields: &fieldpath.Set{},
+		}
+		if len(entry.FieldsV1) > 0 {
+			if err := m.Fields.FromJSON(bytes.NewReader(entry.FieldsV1)); err != nil {
+				errs = append(errs, err)
+				continue
+			}
+		}
+		managers = append(managers, m)
+	}
+	return managers, errors.Join(errs...)
+}
+
+// Entries is the reverse of Parse, for the objects of an API group.
+func (ms Managers) Entries(group string) []metav1.ManagedFieldsEntry {
+	entries := make([]metav1.ManagedFieldsEntry, len(ms))
+	for i, m := range ms {
+		fields, _ := m.Fields.ToJSON() // It was read from JSON.
+		entries[i] = metav1.ManagedFieldsEntry{
+			Manager: m.Name, Operation: metav1.ManagedFieldsOperationUpdate, APIVersion: group + "/" + m.Version,
+			Subresource: m.Subresource, FieldsType: "FieldsV1", FieldsV1: metav1.NewFieldsV1(string(fields)),
+		}
+		if m.Applies {
+			entries[i].Operation = metav1.ManagedFieldsOperationApply
+		}
+	}
+	return entries
+}
+
+// Where returns the entries for which keep is true.
+func (ms Managers) Where(keep func(Manager) bool) Managers {
+	var kept Managers
+	for _, m := range ms {
+		if keep(m) {
+			kept = append(kept, m)
+		}
+	}
+	return kept
+}
+
+// At returns the entries of those who have written the object at a version.
+func (ms Managers) At(version string) Managers {
+	return ms.Where(func(m Manager) bool { return m.Version == version })
+}
+
+// Names returns the managers' names, each once.
+func (ms Managers) Names() []string {
+	var names []string
+	for _, m := range ms {
+		if !slices.Contains(names, m.Name) {
+			names = append(names, m.Name)
+		}
+	}
+	return names
+}
+
+// Owners returns the managers that own a path of content, alone or as part of
+// an atomic value. The path need not exist in the live object.
+func (ms Managers) Owners(content document.Content, root *schema.Node, path schema.Path) []string {
+	elements := make([]fieldpath.PathElement, len(path))
+	for i, step := range path {
+		if step.Kind != schema.StepItem {
+			elements[i] = fieldpath.FieldNameElement(step.Name)
+			continue
+		}
+		item, _ := path[:i+1].Get(content)
+		elements[i] = itemElement(item, root.At(path[:i]))
+	}
+	// Below the first atomic value, nothing is owned on its own.
+	for i := range path {
+		if i > 0 && root.At(path[:i]).Atomic() {
+			elements = elements[:i]
+			break
+		}
+	}
+	return ms.Where(func(m Manager) bool {
+		set := m.Fields
+		for _, element := range elements[:len(elements)-1] {
+			var found bool
+			if set, found = set.Children.Get(element); !found {
+				return false
+			}
+		}
+		last := elements[len(elements)-1]
+		_, hasChildren := set.Children.Get(last)
+		return hasChildren || set.Members.Has(last)
+	}).Names()
+}
+
+// itemElement returns the name by which managedFields knows a list's item.
+func itemElement(item any, list *schema.Node) fieldpath.PathElement {
+	if list == nil || len(list.XListMapKeys) == 0 {
+		return fieldpath.ValueElement(value.NewValueInterface(item))
+	}
+	var keys value.FieldList
+	for _, name := range list.XListMapKeys {
+		if key := compare.KeyOf(item, list, name); key != nil {
+			keys = append(keys, value.Field{Name: name, Value: value.NewValueInterface(key)})
+		}
+	}
+	keys.Sort()
+	return fieldpath.PathElement{Key: &keys}
+}
