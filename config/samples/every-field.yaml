@@ -14,6 +14,7 @@ spec:
     matchLabels:
       environment: production
   checks: [projection, applied, ownership, roundtrip, validation, conversion, storage]
+  probes: true
   ignore:
   - kind: MachineDeployment
     path: spec.progressDeadlineSeconds

@@ -77,7 +77,7 @@ func describeProof(p *proof.Proof) string {
 	var steps []string
 	switch p.Record.Source {
 	case proof.LastApplied:
-		steps = append(steps, "its last-applied annotation has the value at "+p.Record.Version)
+		steps = append(steps, "last-applied has it at "+p.Record.Version)
 	case proof.ManagedFields:
 		steps = append(steps, fmt.Sprintf("managedFields has it from %s at %s", p.Record.Manager, p.Record.Version))
 	case proof.Snapshot:
@@ -86,16 +86,21 @@ func describeProof(p *proof.Proof) string {
 	if p.Then.ExpectedAt != "" {
 		steps = append(steps, "read it at "+p.Then.ExpectedAt)
 	}
+	var requests []string
 	for _, request := range p.Requests {
-		steps = append(steps, "make "+request.String())
+		requests = append(requests, request.String())
+	}
+	after := ""
+	if len(requests) > 0 {
+		after = "after " + strings.Join(requests, ", and ") + ", "
 	}
 	switch {
 	case p.Then.Refused:
-		steps = append(steps, "the server refuses")
+		steps = append(steps, "the server refuses "+strings.Join(requests, ", or then "))
 	case p.Then.Absent:
-		steps = append(steps, fmt.Sprintf("a read at %s has no %s", p.Then.Version, p.Then.Path))
+		steps = append(steps, fmt.Sprintf("%sa read at %s has no %s", after, p.Then.Version, p.Then.Path))
 	case p.Then.Version != "":
-		steps = append(steps, fmt.Sprintf("a read at %s has another %s", p.Then.Version, p.Then.Path))
+		steps = append(steps, fmt.Sprintf("%sa read at %s differs at %s", after, p.Then.Version, p.Then.Path))
 	}
 	if p.Object.Name == "" {
 		return strings.Join(steps, "; ")

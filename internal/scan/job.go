@@ -27,6 +27,8 @@ type job struct {
 	scope   cluster.Scope
 	tracker tracker
 	watch   scopeWatch
+	// notes are for the report, once each has returned.
+	notes []string
 	// parallel is the number of kinds in hand at a time.
 	parallel int
 	// candidate is true when the audit calls another webhook than the server does.

@@ -143,7 +143,9 @@ func (s *Scanner) scan(ctx context.Context, req Request, adjust func(*audit.Inpu
 			return nil, nil
 		})
 	})
-	return newReport(append(results, unmatched...), req.Ignore), nil
+	report := newReport(append(results, unmatched...), req.Ignore)
+	report.Notes = j.notes
+	return report, nil
 }
 
 // installed prepares the audit of a CRD as it is.

@@ -59,7 +59,8 @@ func (j *job) noteScope(crd *apiextensionsv1.CustomResourceDefinition, reader *c
 }
 
 // skipEmptyScope marks the results for which the scope may be a mistake: a
-// namespace that does not exist, or a selector that no object has.
+// namespace that does not exist, or a selector that no object has. A namespace
+// that exists and is empty gets a note.
 func (j *job) skipEmptyScope(ctx context.Context, results []audit.Result) {
 	var ofNamespaces []string
 	for _, name := range j.scope.Namespaces {
@@ -70,6 +71,8 @@ func (j *job) skipEmptyScope(ctx context.Context, results []audit.Result) {
 			ofNamespaces = append(ofNamespaces, fmt.Sprintf("the namespace %s does not exist", name))
 		} else if err != nil {
 			ofNamespaces = append(ofNamespaces, fmt.Sprintf("no object was found in %s, and whether that namespace exists cannot be read", name))
+		} else {
+			j.notes = append(j.notes, fmt.Sprintf("The namespace %s holds no object to audit.", name))
 		}
 	}
 	noneSelected := j.scope.Selector != "" && !slices.ContainsFunc(results, func(r audit.Result) bool { return r.Target.Objects > 0 })

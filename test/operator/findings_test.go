@@ -139,3 +139,26 @@ func TestWebhookBehindService(t *testing.T) {
 	s.start()
 	must(t, in.Verify(s.audit(in.Target()).await(complete).Findings))
 }
+
+func TestProbesCanBeTurnedOff(t *testing.T) {
+	t.Parallel()
+	s := newShard(t)
+	in := s.load(cases.FrozenBastionStatus())
+	s.start()
+	audit := s.auditWith(v1alpha1.ConversionAuditSpec{Targets: []v1alpha1.Target{in.Target()}, Probes: new(false)})
+	// Only a made-up edit shows this fault.
+	without := audit.await(complete, lossless).Targets[0].Coverage
+	audit.patch(`spec: {probes: true}`)
+	equal(t, "the coverage with and without probes", *without, *audit.await(complete, lossy).Targets[0].Coverage)
+	equal(t, "the fields exercised", 5, without.FieldsExercised)
+}
+
+func TestAMissingNamespaceIsAGap(t *testing.T) {
+	t.Parallel()
+	s := newShard(t)
+	in := s.load(cases.MissingRolloutStrategy())
+	s.start()
+	audit := s.auditWith(v1alpha1.ConversionAuditSpec{Targets: []v1alpha1.Target{in.Target()}, Namespaces: []string{"default", "kube-public", "misspelt"}})
+	got := audit.await(incomplete(v1alpha1.SkipEmptyScope), lossy)
+	equal(t, "the gap", "the namespace misspelt does not exist", got.Targets[0].Skipped[0].Because)
+}

@@ -112,7 +112,7 @@ func TestRoleForEveryCRDReachesNothingElse(t *testing.T) {
 		equal(t, "access to other resources of "+group, open, may(t, env, deploy.User, authorizationv1.ResourceAttributes{Verb: "list", Group: group, Resource: "others"}))
 		equal(t, "the right to write in "+group, false, may(t, env, deploy.User, authorizationv1.ResourceAttributes{Verb: "patch", Group: group, Resource: "gadgets"}))
 	}
-	equal(t, "the built-in resources that were readable", []string{"customresourcedefinitions", "services"}, before)
+	equal(t, "the built-in resources that were readable", []string{"customresourcedefinitions", "namespaces", "services"}, before)
 	equal(t, "the built-in resources that are readable", before, readable())
 	report, _ := env.Shell(t.Context(), "convaudit scan ingresses.networking.k8s.io")
 	contains(t, "the report", report, "a built-in resource has the same name", "Incomplete")

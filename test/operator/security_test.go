@@ -114,6 +114,7 @@ func TestOperatorOnlyReads(t *testing.T) {
 		"conversionaudits":          {"get", "list", "watch"},
 		"conversionaudits/status":   {"update"},
 		"customresourcedefinitions": {"get", "list", "watch"},
+		"namespaces":                {"get"},
 		"services":                  {"get"},
 		"endpointslices":            {"list"},
 		"events":                    {"create", "patch"},

@@ -74,5 +74,5 @@ func retirementRemedy(p *Pass, name string) string {
 	case p.Partial.Load() || p.Unavailable() != nil:
 		return "Audit all objects in full first. That shows whether they can be stored anew without loss."
 	}
-	return fmt.Sprintf("Rewrite every object so that it is stored at %s, which loses nothing (a StorageVersionMigration does that). Then remove %s from the CRD's status.storedVersions.", p.Storage.Name, name)
+	return fmt.Sprintf("Rewrite every object so that it is stored at %s (a StorageVersionMigration does that); the audit found nothing that this would lose. Then remove %s from the CRD's status.storedVersions.", p.Storage.Name, name)
 }

@@ -1,0 +1,28 @@
+package checks_test
+
+import (
+	"testing"
+
+	"github.com/convaudit/convaudit/internal/audit/checks"
+	. "github.com/convaudit/convaudit/test/cases" //nolint:revive // The tables are written in its vocabulary.
+)
+
+func TestEdit(t *testing.T) {
+	hosts := Fields{"hosts": ListOf(String)}
+	firstHost := func(d Doc) {
+		if all, _ := d.Get("spec.hosts").([]any); len(all) > 1 {
+			d.Set("spec.hosts", all[:1])
+		}
+	}
+	restoreBoth := func(d Doc) {
+		saved := d.Unstash()
+		d.Copy(saved, "spec.color")
+		d.Copy(saved, "spec.size")
+	}
+	run(t, checks.Edit, map[string]scenario{
+		"a working stash":           {v1: sized, v2: colored, up: restore("spec.color"), down: stashColor, object: red},
+		"a stash that undoes edits": {v1: sized, v2: colored, up: restoreBoth, down: stashColor, object: red, want: []string{"warning EditIgnored spec.size"}},
+		"an unused field":           {v1: colored, up: drop("spec.color"), object: `spec: {size: 1}`, want: []string{"warning FieldLost spec.color"}},
+		"a second item":             {v1: hosts, up: firstHost, object: `spec: {hosts: [a]}`, want: []string{"warning FieldLost spec.hosts"}},
+	})
+}
