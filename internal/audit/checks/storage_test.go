@@ -4,7 +4,6 @@ import (
 	"testing"
 
 	"github.com/convaudit/convaudit/internal/audit/checks"
-	. "github.com/convaudit/convaudit/test/cases" //nolint:revive // The tables are written in its vocabulary.
 )
 
 func TestStorage(t *testing.T) {
