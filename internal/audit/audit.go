@@ -81,6 +81,10 @@ var ErrStaleLists = errors.New("the listed objects differ from fresh conversions
 func Run(ctx context.Context, in Input) (Result, error) {
 	r := &run{Input: in}
 	r.Kind.Found.ShowValues = in.ShowValues
+	// These two see the values that etcd holds and no version shows.
+	if !slices.Contains(in.Checks, checks.Applied) || !slices.Contains(in.Checks, checks.Ownership) {
+		r.Kind.Partial.Store(true)
+	}
 	for _, known := range []*convert.Converter{in.Kind.Converter, in.Kind.Earlier} {
 		if known != nil {
 			for _, v := range known.Versions {

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -19,8 +20,9 @@ import (
 type getter struct {
 	mu       sync.Mutex
 	hopeless bool
-	// passed is a read that has succeeded, and pending are the failures since the last one that did.
-	passed  func(context.Context) error
+	// control reports whether the server converts an object that it has given
+	// before. pending are the failures since it last did.
+	control func(context.Context) bool
 	pending []func()
 }
 
@@ -32,22 +34,26 @@ func (g *getter) fetch(ctx context.Context, source Source, o *experiment.Object,
 	if g.hopeless {
 		return
 	}
-	var content document.Content
-	get := func(ctx context.Context) (err error) {
+	get := func(ctx context.Context, version string) (document.Content, error) {
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
-		content, err = source.Get(ctx, o.ObjectReference, view.Name)
-		return err
+		return source.Get(ctx, o.ObjectReference, version)
 	}
-	err := get(ctx)
+	content, err := get(ctx, view.Name)
 	for try := 1; try < tries && apierrors.IsInternalError(err); try++ {
-		err = get(ctx)
+		content, err = get(ctx, view.Name)
 	}
 	switch {
 	case err == nil:
 		// An object that has changed since the list cannot be compared with it.
-		if g.passed = get; content.Meta("resourceVersion") == o.Listed.Meta("resourceVersion") {
+		if content.Meta("resourceVersion") == o.Listed.Meta("resourceVersion") {
 			view.Content, view.Err = content, nil
+		}
+		// One of two reads may be at the stored version, which takes no conversion.
+		if versions := []string{view.Name, o.Listed.Version()}; versions[0] != versions[1] {
+			g.control = func(ctx context.Context) bool {
+				return !slices.ContainsFunc(versions, func(version string) bool { _, err := get(ctx, version); return err != nil })
+			}
 		}
 	case apierrors.IsInternalError(err):
 		g.pending = append(g.pending, func() {
@@ -55,17 +61,14 @@ func (g *getter) fetch(ctx context.Context, source Source, o *experiment.Object,
 				unreadable(ctx, o, view.Version)
 			}
 		})
-		if g.passed != nil {
-			err = g.passed(ctx)
-		}
-		g.hopeless = err != nil && len(g.pending) >= patience
 	case !apierrors.IsNotFound(err):
 		g.hopeless = true
 	}
-	if err == nil {
+	if len(g.pending) > 0 && g.control != nil && g.control(ctx) {
 		for _, report := range g.pending {
 			report()
 		}
 		g.pending = nil
 	}
+	g.hopeless = g.hopeless || len(g.pending) >= patience
 }

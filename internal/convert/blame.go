@@ -46,9 +46,12 @@ func (w *Webhook) learn(change func(*evidence)) {
 	change(&w.evidence)
 }
 
-// control repeats the request that the webhook has answered before.
-func (w *Webhook) control() error {
-	_, err := w.endpoint.review(w.broken, *w.known().proven)
+// control repeats the request that the webhook has answered before. If it is
+// sent once, a dropped connection shows.
+func (w *Webhook) control(once bool) error {
+	proven := *w.known().proven
+	proven.once = once
+	_, err := w.endpoint.review(w.broken, proven)
 	w.learn(func(e *evidence) {
 		if e.flaky = e.flaky || err != nil; err == nil {
 			e.failedInARow = 0
@@ -62,9 +65,9 @@ func (w *Webhook) control() error {
 
 // checkAlive ends all calls unless the webhook passes a control in three tries.
 func (w *Webhook) checkAlive() error {
-	err := w.control()
+	err := w.control(true)
 	for try := 1; try < 3 && mayBeTheObjects(err); try++ {
-		err = w.control()
+		err = w.control(true)
 	}
 	if err != nil {
 		return w.giveUp(err)
@@ -108,7 +111,7 @@ func (w *Webhook) blame(c *call, desired string) {
 		}
 		// With no other object to try, a rejection stands: it is a proper answer.
 		if known.proven != nil {
-			if err := w.control(); err != nil {
+			if err := w.control(false); err != nil {
 				c.finish(nil, w.giveUp(err))
 				return
 			}

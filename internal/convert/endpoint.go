@@ -64,8 +64,8 @@ func (e *Endpoint) garbled(format string, args ...any) error {
 type request struct {
 	desired string
 	objects [][]byte
-	// madeUp keeps net/http from sending the request again.
-	madeUp bool
+	// once keeps net/http from sending the request again when the connection drops.
+	once bool
 }
 
 // review converts a request's objects. No error holds anything that the webhook
@@ -74,7 +74,7 @@ func (e *Endpoint) review(ctx context.Context, req request) ([]document.Content,
 	ctx, cancel := context.WithTimeout(ctx, ReviewTimeout)
 	defer cancel()
 	uid := string(uuid.NewUUID())
-	body, err := e.post(ctx, encodeReview(e.reviewVersion, uid, req.desired, req.objects), !req.madeUp)
+	body, err := e.post(ctx, encodeReview(e.reviewVersion, uid, req.desired, req.objects), !req.once)
 	if err != nil {
 		return nil, err
 	}

@@ -31,11 +31,6 @@ func (v *Version) Prune(object document.Content) document.Content {
 	return out
 }
 
-// Declares reports whether an object holds nothing that the version would prune.
-func (v *Version) Declares(object document.Content) bool {
-	return !prunable(map[string]any(object), v.Schema)
-}
-
 // prunable reports whether a value holds a null, or anything undeclared.
 func prunable(value any, node *schema.Node) bool {
 	if node == nil || node.FreeForm() {

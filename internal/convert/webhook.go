@@ -216,7 +216,7 @@ func (w *Webhook) review(batch []*call, desired string) ([]document.Content, err
 		objects[i] = c.encoded
 	}
 	start := time.Now()
-	converted, err := w.endpoint.review(w.broken, request{desired: desired, objects: objects, madeUp: batch[0].madeUp})
+	converted, err := w.endpoint.review(w.broken, request{desired: desired, objects: objects, once: batch[0].madeUp})
 	fits := int(batchTime * time.Duration(len(batch)) / max(time.Since(start), 1))
 
 	w.mu.Lock()

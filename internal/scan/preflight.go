@@ -69,7 +69,7 @@ func (s *Scanner) Preflight(ctx context.Context, req Request, proposal Proposal)
 				"If your release adds it with a patch, give the patched CRD.", kind.CRDName()))
 		}
 	}
-	report.Notes = append(notes, j.notes...)
+	report.Notes = slices.Concat(notes, j.notes)
 	return report, nil
 }
 

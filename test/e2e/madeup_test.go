@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -83,7 +84,11 @@ func TestMadeUpObjectsAreRationed(t *testing.T) {
 					madeUp++
 				}
 			})
+			start := time.Now()
 			report := scanWith(t, in, scan.Request{})
+			if least := time.Duration(madeUp-experiment.Burst) * time.Second / experiment.Rate; time.Since(start) < least {
+				t.Errorf("%d made-up objects came in under %s", madeUp, least)
+			}
 			verify(t, in, report)
 			coverage := targetOf(t, in, report).Coverage
 			t.Logf("%d made-up objects, coverage %+v", madeUp, *coverage)

@@ -63,6 +63,11 @@ func TestServerSideApply(t *testing.T) {
 		History: []Step{applyAtV1},
 		Proof:   []Step{serverApply("v2", "a", red), Has("v2", "a", "spec.color", "red")},
 	}, Case{
+		Name: "a field passes through on the way up", Release: pair(colored, sized, UpDown(Doc.Stash, restore("spec.color"))),
+		History: []Step{serverApply("v1", "a", red), Patch("controller", "v2", "a", `status: {phase: Ready}`)},
+		Want:    []Finding{Error(stale, "metadata.managedFields").By("controller")},
+		Proof:   []Step{Refused("field not declared in schema", serverApply("v1", "a", red))},
+	}, Case{
 		Name: "a removed key stays in an atomic list", Release: atomic,
 		History: []Step{labelled, oldStatus, serverApply("v2", "alone", `spec: {disk: {device: sdb, label: logs}}`)},
 		Want:    []Finding{Warning(ignored, "spec.disk").Below().On("default/a")},

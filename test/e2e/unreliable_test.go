@@ -142,3 +142,17 @@ func TestAnUnconvertibleObjectIsNeverClean(t *testing.T) {
 		}
 	}
 }
+
+// A read of an object at the version that it is stored at needs no webhook, and says nothing for it.
+func TestAWebhookThatIsDownBlamesNoObjectAfterAnUpgrade(t *testing.T) {
+	t.Parallel()
+	in := install(t, env, Case{
+		Name: "down", Release: single(colored),
+		History: []Step{create("v1", "a", red), Upgrade(twins(colored, nil, nil)), create("v2", "b", red), List("v2")},
+	})
+	must(t, in.Webhook.Close())
+	report := scanWith(t, in, scan.Request{})
+	if verifyHonest(t, in, report); report.Complete || advisesARewrite(report) {
+		t.Errorf("the audit is complete, or advises a rewrite: %s", Encode(report))
+	}
+}

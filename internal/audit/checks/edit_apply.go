@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
-
 	"github.com/convaudit/convaudit/api/v1alpha1"
 	"github.com/convaudit/convaudit/internal/audit/compare"
 	"github.com/convaudit/convaudit/internal/audit/experiment"
@@ -75,7 +73,7 @@ func tryRemovals(ctx context.Context, p *Pass, o *experiment.Object, applier man
 		return &experiment.Subject{Object: o, Route: experiment.Route{view.Version, view.Version}, Content: view.Content, Applier: &applier, Managers: managers}
 	}
 	// A field that another manager owns too is meant to stay, so this one owns nothing.
-	together, alone := applying(applier, managed.Manager{Name: "bystander", Version: beside.Name, Fields: &fieldpath.Set{}}), applying(applier)
+	together, alone := applying(applier, managed.Bystander(beside.Name)), applying(applier)
 
 	// Taking out all members of a struct would take the struct with them, so each
 	// round has one member of each.

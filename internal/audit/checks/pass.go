@@ -23,7 +23,7 @@ type Kind struct {
 	Proposed bool
 	// Found is what the checks have observed so far.
 	Found findings.Set
-	// Partial is true once some object is known to be left out, at some version.
+	// Partial is true once it is known that the audit does not see all that etcd holds.
 	Partial atomic.Bool
 }
 

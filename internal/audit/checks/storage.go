@@ -62,7 +62,7 @@ func checkStoredVersions(p *Pass) {
 func retirementRemedy(p *Pass, name string) string {
 	unserved := slices.IndexFunc(p.CRD.Status.StoredVersions, func(stored string) bool {
 		v := p.Version(stored)
-		return v != nil && !v.Served && v != p.Storage
+		return v != nil && !v.Served
 	})
 	switch {
 	case p.Proposed:
@@ -70,9 +70,9 @@ func retirementRemedy(p *Pass, name string) string {
 	case p.Found.AnyInEtcd():
 		return "Leave the objects and storedVersions as they are until this kind's other findings are mended: a write would destroy data that etcd still holds."
 	case unserved >= 0:
-		return fmt.Sprintf("Serve %s again and audit. Only a read at it shows whether the objects can be stored anew without loss.", p.CRD.Status.StoredVersions[unserved])
+		return fmt.Sprintf("Serve %s and audit again. Only a read at it shows whether the objects can be stored anew without loss.", p.CRD.Status.StoredVersions[unserved])
 	case p.Partial.Load() || p.Unavailable() != nil:
-		return "Audit all objects in full first. That shows whether they can be stored anew without loss."
+		return "Audit all objects with all checks first. That shows whether they can be stored anew without loss."
 	}
-	return fmt.Sprintf("Rewrite every object so that it is stored at %s (a StorageVersionMigration does that); the audit found nothing that this would lose. Then remove %s from the CRD's status.storedVersions.", p.Storage.Name, name)
+	return fmt.Sprintf("Rewrite every object at %s, so that it is stored there (a StorageVersionMigration does that); the audit found nothing that this would lose. Then remove %s from the CRD's status.storedVersions.", p.Storage.Name, name)
 }

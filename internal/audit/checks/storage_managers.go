@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
-
 	"github.com/convaudit/convaudit/api/v1alpha1"
 	"github.com/convaudit/convaudit/internal/audit/compare"
 	"github.com/convaudit/convaudit/internal/audit/experiment"
@@ -27,17 +25,23 @@ var managedFields = schema.Metadata.Field("managedFields")
 // prober is the field manager of a made-up apply.
 const prober = "convaudit"
 
+// emptyApply is a server-side apply that sets nothing.
+func emptyApply(at *convert.Version) proof.Request {
+	return proof.Request{Verb: proof.Apply, Version: at.Name, Manager: prober}
+}
+
 func checkManagerVersions(ctx context.Context, p *Pass) error {
 	o := p.Object
-	emptyApply := proof.Request{Verb: proof.Apply, Version: p.Storage.Name, Manager: prober}
 	for _, m := range o.Managers {
-		if v := p.Version(m.Version); v != nil && v.Served {
+		v := p.Version(m.Version)
+		if v != nil && v.Served {
 			continue
 		}
 		s := p.report(v1alpha1.SeverityWarning, v1alpha1.ReasonStaleVersion, managedFields).by(m.Name)
 		s.Versions, s.Remedy = []string{m.Version}, fmt.Sprintf("Move the writer to a served version, and remove the entries at %s from metadata.managedFields.", m.Version)
-		if p.Version(m.Version) == nil {
-			s.proving(proof.Refusal(emptyApply)).Severity = v1alpha1.SeverityError
+		if v == nil {
+			s.proving(proof.Refusal(emptyApply(p.Served[0])))
+			s.Severity, s.InEtcd = v1alpha1.SeverityError, true
 			s.Message = fmt.Sprintf("managedFields names %s, which the CRD does not have, so a server-side apply fails and any other write wipes all ownership.", m.Version)
 		} else {
 			s.proving(&proof.Proof{Record: proof.Record{Source: proof.ManagedFields, Version: m.Version, Manager: m.Name}})
@@ -45,60 +49,63 @@ func checkManagerVersions(ctx context.Context, p *Pass) error {
 		}
 	}
 
+	// Writes are to be expected at the storage version, and at those that have a writer.
 	untracked := len(o.Managers) == 0 && o.ManagersErr == nil
-	for _, view := range p.OtherViews(o) {
-		writers := o.Managers.At(view.Name).Names()
-		if len(writers) == 0 && !untracked {
-			continue
-		}
-		if fails, err := trackingFails(ctx, p, view); !fails {
+	hasWriter := func(view *experiment.View) bool {
+		return slices.ContainsFunc(o.Managers, func(m managed.Manager) bool { return m.Version == view.Name })
+	}
+	for _, written := range o.Views {
+		for _, recorded := range o.Views {
+			if written == recorded || written.Version != p.Storage && !hasWriter(written) || !untracked && !hasWriter(recorded) {
+				continue
+			}
+			fails, err := trackingFails(ctx, p, written, recorded)
 			if err != nil {
 				return err
 			}
-			continue
+			if fails {
+				reportUntrackable(p, written, recorded)
+			}
 		}
-		s := p.report(v1alpha1.SeverityError, v1alpha1.ReasonStaleVersion, managedFields, view.Version).by(writers...)
-		if !untracked {
-			s.proving(proof.Refusal(emptyApply)).saying(
-				fmt.Sprintf("managedFields names %s, and conversion leaves fields in the object that %[1]s does not declare. So a server-side apply at %s fails, and any other write there wipes all ownership.", view.Name, p.Storage.Name),
-				passThroughRemedy(view.Version))
-			continue
-		}
-		s.Severity = v1alpha1.SeverityWarning
-		s.proving(&proof.Proof{
-			Requests: []proof.Request{
-				{Verb: proof.Apply, Version: view.Name, Manager: prober, Edit: "sets a label", Body: document.Content{}.WithMeta("labels", map[string]any{prober: "probe"}).Naming(view.Content)},
-				{Verb: proof.Update, Version: p.Storage.Name},
-			},
-			Then: proof.Differs(managedFields, nil, o.Current),
-		}).saying(
-			fmt.Sprintf("The object has no managedFields, and may have lost them: once it has a manager at %s, a write at %s wipes all ownership, because conversion leaves fields in it that %[1]s does not declare.", view.Name, p.Storage.Name),
-			passThroughRemedy(view.Version)+" Then apply the manifests again, with force, and remove by patch what they no longer have.")
 	}
 	return nil
 }
 
-// trackingFails reports whether a manager at a view's version keeps the server
-// from tracking a write at the storage version. It sends only the live object.
-func trackingFails(ctx context.Context, p *Pass, view *experiment.View) (bool, error) {
-	o := p.Object
-	if view.Declares(o.Current) || !p.Storage.Served {
+func reportUntrackable(p *Pass, written, recorded *experiment.View) {
+	writers := p.Object.Managers.At(recorded.Name).Names()
+	s := p.report(atRisk(writers), v1alpha1.ReasonStaleVersion, managedFields, recorded.Version).by(writers...)
+	if len(writers) > 0 {
+		s.proving(proof.Refusal(emptyApply(written.Version))).saying(
+			fmt.Sprintf("managedFields names %s, and conversion leaves fields in the object that %[1]s does not declare. So a server-side apply at %s fails, and any other write there wipes all ownership.", recorded.Name, written.Name),
+			passThroughRemedy(recorded.Version)).InEtcd = true
+		return
+	}
+	labelling := emptyApply(recorded.Version)
+	labelling.Edit, labelling.Body = "sets a label", document.Content{}.WithMeta("labels", map[string]any{prober: "probe"}).Naming(recorded.Content)
+	s.proving(&proof.Proof{
+		Requests: []proof.Request{labelling, {Verb: proof.Update, Version: written.Name}},
+		Then:     proof.Differs(managedFields, nil, written.Content),
+	}).saying(
+		fmt.Sprintf("The object has no managedFields, and may have lost them: once it has a manager at %s, a write at %s wipes all ownership, because conversion leaves fields in it that %[1]s does not declare.", recorded.Name, written.Name),
+		passThroughRemedy(recorded.Version)+" Then apply the manifests again, with force, and remove by patch what they no longer have.")
+}
+
+// trackingFails reports whether a manager at one view's version keeps the server
+// from tracking a write at another's. It sends only the live object.
+func trackingFails(ctx context.Context, p *Pass, written, recorded *experiment.View) (bool, error) {
+	// What passes through depends on which of the undeclared fields an object has.
+	undeclared := compare.Undeclared(written.Content, recorded.Schema)
+	if undeclared == 0 || recorded.Content == nil {
 		return false, nil
 	}
-	var undeclared []any
-	for _, d := range p.Projected(o, view) {
-		if d.To == nil {
-			undeclared = append(undeclared, d.Path.Pattern())
-		}
-	}
-	q := experiment.NewSubject(o, o.Current, p.Storage, view.Version).Question("tracking", nil, compare.Fingerprint(slices.Compact(undeclared)))
-	return experiment.Ask(p.Lab, o, q, func() (bool, error) {
-		if unpruned, err := p.Convert(ctx, o.Current, view.Version); err != nil || view.Declares(unpruned) {
+	q := experiment.Question{Topic: "tracking", Route: experiment.Route{written.Version, recorded.Version}.String(), Shape: undeclared}
+	return experiment.Ask(p.Lab, p.Object, q, func() (bool, error) {
+		if unpruned, err := p.Convert(ctx, written.Content, recorded.Version); err != nil || compare.Undeclared(unpruned, recorded.Schema) == 0 {
 			return false, err
 		}
 		_, err := p.Apply(ctx, convert.Application{
-			At: p.Storage, Manager: prober, Live: o.Current, Manifest: document.Content{}.Naming(o.Current),
-			Managers: managed.Managers{{Name: "bystander", Version: view.Name, Fields: &fieldpath.Set{}}}.Entries(p.CRD.Spec.Group),
+			At: written.Version, Manager: prober, Live: written.Content, Manifest: document.Content{}.Naming(written.Content),
+			Managers: managed.Managers{managed.Bystander(recorded.Name)}.Entries(p.CRD.Spec.Group),
 		})
 		if failure, ok := errors.AsType[*convert.RejectedError](err); ok && failure.Untracked {
 			return true, nil

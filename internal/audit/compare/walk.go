@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/convaudit/convaudit/internal/schema"
 )
 
@@ -84,6 +86,30 @@ func contains(value, scalar any) bool {
 		return slices.ContainsFunc(value, func(item any) bool { return contains(item, scalar) })
 	}
 	return value == scalar
+}
+
+// Undeclared returns a hash of the fields of an object that a schema does not
+// declare, whatever their values and however many items have them. It is 0 if there is none.
+func Undeclared(object map[string]any, root *schema.Node) (hash uint64) {
+	var found []uint64
+	var visit func(value any, node *schema.Node)
+	visit = func(value any, node *schema.Node) {
+		members, _ := value.(map[string]any)
+		for name, member := range members {
+			if child := node.Child(name); child.Described() {
+				visit(member, child)
+			} else if field := xxhash.Sum64String(name) + uint64(node.ID); child == nil && (node != root || !schema.IsEnvelope(name)) && !slices.Contains(found, field) {
+				found, hash = append(found, field), hash+field
+			}
+		}
+		if items, _ := value.([]any); node.Item.Described() {
+			for _, item := range items {
+				visit(item, node.Item)
+			}
+		}
+	}
+	visit(object, root)
+	return hash
 }
 
 // Root locates a whole object.

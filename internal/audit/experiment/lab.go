@@ -19,7 +19,9 @@ const (
 	// Undecided means that no valid object could be made up, or none may be sent.
 	// When the webhook gives no answer, an experiment fails with an error instead.
 	Undecided Verdict = iota
+	// Safe means that the value lives on, in some form.
 	Safe
+	// Harmed means that it does not.
 	Harmed
 )
 

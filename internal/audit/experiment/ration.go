@@ -15,8 +15,12 @@ import (
 
 // The made-up objects that one audit of one kind may send its webhook.
 const (
-	// Budget is their number, and Rate how many a second after the first burst.
-	Budget, Rate, burst = 3000, 500, 200
+	// Budget is their number.
+	Budget = 3000
+	// Rate is how many are sent in a second, after the first Burst.
+	Rate = 500
+	// Burst lets a small CRD through without a wait.
+	Burst = 200
 	// Of the budget, streamBudget may go while the objects are being read, and
 	// repeatBudget on questions that an object of the same shape has answered.
 	streamBudget, repeatBudget = Budget / 2, Budget / 4
@@ -47,7 +51,7 @@ type ration struct {
 }
 
 func newRation(probes bool) ration {
-	return ration{probes: probes, limit: streamBudget, pace: rate.NewLimiter(Rate, burst)}
+	return ration{probes: probes, limit: streamBudget, pace: rate.NewLimiter(Rate, Burst)}
 }
 
 // EndStream says that all objects have been read, which frees the rest of the budget.

@@ -19,8 +19,9 @@ const (
 
 // Question is an experiment about one place in objects of one shape.
 type Question struct {
-	topic, route, pattern string
-	shape                 uint64
+	Topic, Route, Pattern string
+	// Shape is a hash of all that the answer may depend on.
+	Shape uint64
 }
 
 // Question returns a question about a place in the subject. Evidence is anything
@@ -28,7 +29,7 @@ type Question struct {
 func (s *Subject) Question(topic string, path schema.Path, evidence ...uint64) Question {
 	q := Question{topic, s.Route.String(), path.Pattern(), shapeOf(s.Content, s.Route[0], path)}
 	for _, hash := range evidence {
-		q.shape = q.shape*31 + hash
+		q.Shape = q.Shape*31 + hash
 	}
 	return q
 }

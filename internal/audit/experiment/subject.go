@@ -71,13 +71,14 @@ func (s *Subject) withoutStash() *Subject {
 // Action is a kind of Edit.
 type Action int
 
+// The actions of edits.
 const (
-	// Set gives a field a value, and SetZero an explicit zero.
 	Set Action = iota + 1
 	SetZero
 	Remove
-	// Rearrange removes or moves a list's items. Extend adds one to a list or a map.
+	// Rearrange removes or moves a list's items.
 	Rearrange
+	// Extend adds a second entry to a list or a map.
 	Extend
 	// makeRoom creates the parents that Set would.
 	makeRoom

@@ -28,6 +28,11 @@ type Manager struct {
 	Fields  *fieldpath.Set
 }
 
+// Bystander returns a manager at a version that owns nothing.
+func Bystander(version string) Manager {
+	return Manager{Name: "bystander", Version: version, Fields: &fieldpath.Set{}}
+}
+
 // StatusOnly reports whether the entry is of writes to the status subresource.
 func (m Manager) StatusOnly() bool { return m.Subresource == "status" }
 
