@@ -47,38 +47,11 @@ func (r *run) assemble(ctx context.Context, ordinal uint32, row document.Row) (*
 		}
 		if view.Content == nil {
 			r.noteMissing(view)
+		} else if cached := row.At[view.Name]; !k.Proposed && !compare.Identical(map[string]any(cached), map[string]any(view.Content)) {
+			view.Cached = cached
 		}
 	}
 	return o, ctx.Err()
-}
-
-// findStored finds the version that an object lies at. Only the server can show
-// what an old version holds, so it is asked where the lists fall short.
-func (r *run) findStored(ctx context.Context, o *experiment.Object) {
-	k := r.Kind
-	if len(k.CRD.Status.StoredVersions) < 2 || o.Current == nil {
-		return
-	}
-	refresh := func(wanted func(*experiment.View) bool) {
-		for _, view := range o.Views {
-			if slices.Contains(k.CRD.Status.StoredVersions, view.Name) && wanted(view) {
-				r.getter.fetch(ctx, r.Source, o, view, nil)
-			}
-		}
-		if view := o.View(k.Storage.Name); view != nil {
-			o.Current = view.Content
-		}
-	}
-	refresh(func(view *experiment.View) bool { return view.Content == nil })
-	differ, err := k.FindStored(ctx, o)
-	if err == nil && differ && r.Afresh {
-		refresh(func(*experiment.View) bool { return true })
-		_, err = k.FindStored(ctx, o)
-	}
-	// An error is the webhook's, and makes the audit incomplete.
-	if err != nil || slices.ContainsFunc(o.Views, func(view *experiment.View) bool { return view.Content == nil }) {
-		k.Partial.Store(true)
-	}
 }
 
 // migrate returns a live object as a proposed CRD would store it at its next
@@ -120,34 +93,6 @@ func (r *run) inferCurrent(ctx context.Context, row document.Row) (stored docume
 		return stored, nil
 	}
 	return nil, err
-}
-
-// verify compares an object's listed views with fresh conversions. Lists come
-// from a cache that holds what the converter said when each object was written.
-func (r *run) verify(ctx context.Context, o *experiment.Object) error {
-	if r.Afresh || !r.Kind.HasWebhook() || !r.Kind.Storage.Served || o.Current == nil {
-		return nil
-	}
-	for _, view := range o.Views {
-		if view.Content == nil || view.Name == o.Stored().Version() {
-			continue
-		}
-		fresh, err := r.Kind.Read(ctx, o.Stored(), view.Version)
-		if convert.IsUnavailable(err) || ctx.Err() != nil {
-			return ctx.Err()
-		}
-		if err != nil || !compare.Identical(map[string]any(fresh), map[string]any(view.Content)) {
-			return ErrStaleLists
-		}
-	}
-	// A view that an earlier converter made can pass for the stored one.
-	if o.StoredAt != nil {
-		fresh := experiment.View{Version: o.StoredAt.Version, Content: o.StoredAt.Content}
-		if r.getter.fetch(ctx, r.Source, o, &fresh, nil); !compare.Identical(map[string]any(fresh.Content), map[string]any(o.StoredAt.Content)) {
-			return ErrStaleLists
-		}
-	}
-	return nil
 }
 
 // noteMissing records that an object cannot be had at a version, unless the

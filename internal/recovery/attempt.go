@@ -45,6 +45,12 @@ func (p *Planner) bestAttempt(ctx context.Context, o *experiment.Object, groups 
 		if written, err := p.Kind.Write(ctx, view.Content, view.Version); err != nil || !compare.Same(o.Current, written, p.Kind.Storage.Schema) {
 			continue
 		}
+		if loses, err := p.Kind.CacheLoses(ctx, view); loses || err != nil {
+			for i := range best.failed {
+				best.failed[i].because = "A patch would start from an earlier converter's output, which the API server's cache still holds. Change the CRD's spec in any way, to rebuild the cache."
+			}
+			continue
+		}
 		a := attempt{view: view, mended: view.Content}
 		for _, g := range groups {
 			if next, because := p.restore(ctx, a, g); because == "" {

@@ -87,7 +87,11 @@ func (p *Planner) Inspect(ctx context.Context, o *experiment.Object, observed []
 		p.giveUp(o, f.group, f.because)
 	}
 	for _, seen := range unknown {
-		p.giveUp(o, group{seen}, "Neither the applied manifest, an annotation nor a baseline still has the value. Take it from its source or a backup.")
+		because := "Neither the applied manifest, an annotation nor a baseline still has the value. Take it from its source or a backup."
+		if seen.InEtcd {
+			because = "If the object has not been written since, etcd still has the value: declare the field again, and it comes back. " + because
+		}
+		p.giveUp(o, group{seen}, because)
 	}
 	return nil
 }

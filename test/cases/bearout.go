@@ -64,10 +64,11 @@ func (in *Installed) bearOut(ctx context.Context, f audit.Finding) (err error) {
 			defer func() { _ = in.Env.Restore(ctx, key, stored) }() // What follows would show a failure.
 		}
 	}
+	requests := p.Requests
 	if p.Then.ExpectedAt != "" {
-		// A proposed CRD is audited as it stands after a first write.
-		if len(p.Requests) > 1 && p.Requests[0].Verb == proof.Migrate {
-			if err := in.send(ctx, object, p.Requests[0]); err != nil {
+		// A proof may be of the object as a first write leaves it.
+		for ; len(requests) > 1 && requests[0].Verb == proof.Migrate; requests = requests[1:] {
+			if err := in.send(ctx, object, requests[0]); err != nil {
 				return err
 			}
 		}
@@ -76,7 +77,7 @@ func (in *Installed) bearOut(ctx context.Context, f audit.Finding) (err error) {
 		}
 	}
 
-	for _, request := range p.Requests {
+	for _, request := range requests {
 		err := in.send(ctx, object, request)
 		if status, ok := errors.AsType[*apierrors.StatusError](err); ok && p.Then.Refused && slices.Contains(refusals[f.Reason], status.ErrStatus.Code) {
 			return nil

@@ -91,6 +91,16 @@ func TestValuesThatDependOnTheirNeighbours(t *testing.T) {
 		Want:    []Finding{Error(lost, "spec.listeners[*].port")},
 		Proof:   []Step{Lacks("v1", "a", "spec.listeners.1.port")},
 	}, Case{
+		Name: "an edit is undone in one mode only",
+		Release: twins(Fields{"size": Int, "mode": Enum("Auto", "Manual")}, func(d Doc) {
+			if saved := d.Unstash(); saved.Text("spec.mode") == "Manual" {
+				d.Copy(saved, "spec.size")
+			}
+		}, Doc.Stash),
+		History: []Step{create("v2", "a", `spec: {size: 1, mode: Auto}`), create("v2", "b", `spec: {size: 1, mode: Manual}`)},
+		Want:    []Finding{Warning(ignored, "spec.size").On("default/b")},
+		Proof:   []Step{Patch("person", "v1", "b", `spec: {size: 2}`), Has("v1", "b", "spec.size", "1")},
+	}, Case{
 		Name: "a second item is dropped", Release: oneOf(zones, first), History: []Step{west},
 		Want:  []Finding{Warning(lost, "spec.zones")},
 		Proof: []Step{twoZones, Has("v1", "a", "spec.zones", `[west]`)},

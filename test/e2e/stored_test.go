@@ -59,6 +59,10 @@ func TestStoredAtTheOldVersion(t *testing.T) {
 		zero := upgraded("a new default replaces false", Fields{"tls": Bool}, `spec: {tls: false}`, pair(Fields{"tls": Bool}, Fields{"tls": Bool.Defaulting(true)}, UpDown(rewriteFalse, nil)))
 		zero.Want, zero.Proof = []Finding{Error(changed, "spec.tls")}, []Step{Has("v1", "a", "spec.tls", "false"), Touch("controller", "v1", "a"), Has("v1", "a", "spec.tls", "true")}
 
+		oneWay := upgraded("the webhook drops a field on the way back", colored, red, twins(colored, nil, drop("spec.color")))
+		oneWay.Want = none.Want
+		oneWay.Proof = []Step{Touch("controller", "v1", "a"), Has("v2", "a", "spec.color", "red"), Touch("controller", "v1", "a"), Lacks("v2", "a", "spec.color")}
+
 		renamed := upgraded("healthy: renamed", colored, red, pair(colored, hued, Rename("spec.color", "spec.hue")))
 		stashed := upgraded("healthy: stashed", colored, red, pair(colored, sized, UpDown(chain(Doc.Stash, drop("spec.color")), restore("spec.color"))))
 		added := upgraded("healthy: a newer field is stashed", sized, `spec: {size: 3}`, pair(sized, colored, UpDown(restore("spec.color"), chain(Doc.Stash, drop("spec.color")))))
@@ -66,7 +70,7 @@ func TestStoredAtTheOldVersion(t *testing.T) {
 		for i := range healthy {
 			healthy[i].Proof = []Step{storedAt("v1", "a"), survives("v1", "v2", "a"), storedAt("v2", "a")}
 		}
-		return append(healthy, none, dropped, coarser, label, zero)
+		return append(healthy, none, dropped, oneWay, coarser, label, zero)
 	})
 	three := func(storage string, versions ...Version) Release {
 		return Release{Storage: storage, Versions: versions, Convert: ladder(UpDown(nil, nil), UpDown(drop("spec.color"), nil))}
@@ -89,7 +93,7 @@ func TestStoredAtTheOldVersion(t *testing.T) {
 			if got, want := advisesARewrite(report), len(c.Want) == 0; got != want {
 				t.Errorf("a rewrite is advised: %t, want %t", got, want)
 			}
-			if len(c.Want) > 0 {
+			if len(c.Want) > 0 && !strings.Contains(c.Name, "way back") {
 				if message := report.Findings[0].Message; !strings.Contains(message, "at risk") {
 					t.Errorf("the value is not said to be at risk: %s", message)
 				}
@@ -129,4 +133,52 @@ func TestAStaleListIsNoStoredVersion(t *testing.T) {
 	if !advisesARewrite(verifyWithProofs(t, in)) {
 		t.Error("the object is taken to be stored at v1")
 	}
+}
+
+func TestStoredVersionsTrimmedByHand(t *testing.T) {
+	trimmed := func(name string, release Release) Case {
+		return Case{
+			Name: name, Release: single(colored), History: []Step{create("v1", "a", red), Upgrade(release), markMigrated},
+			Want:  []Finding{Error(lost, "spec.color")},
+			Proof: []Step{Has("v1", "a", "spec.color", "red"), Touch("controller", "v2", "a"), Lacks("v1", "a", "spec.color")},
+		}
+	}
+	run(t, trimmed("strategy None", pair(colored, sized, nil)), trimmed("a webhook", pair(colored, sized, UpDown(drop("spec.color"), nil))))
+}
+
+func TestAnOldObjectAfterItsMigration(t *testing.T) {
+	undoing := pair(sized, colored, UpDown(restore("spec.size"), chain(Doc.Stash, drop("spec.color"))))
+	run(t, Case{
+		Name: "a stash will undo its edits", Release: single(sized), History: []Step{create("v1", "a", `spec: {size: 3}`), Upgrade(undoing)},
+		Want:  []Finding{Error(ignored, "spec.size")},
+		Proof: []Step{Touch("person", "v1", "a"), Patch("person", "v1", "a", `spec: {size: 9}`), Has("v1", "a", "spec.size", "3")},
+	}, Case{
+		Name: "healthy: the field that conversion drops was removed on purpose", Release: single(colored),
+		History: []Step{Apply("v1", "a", red), Patch("person", "v1", "a", `spec: {color: null}`), Upgrade(pair(colored, sized, UpDown(drop("spec.color"), nil)))},
+	})
+}
+
+// The webhook is replaced and the CRD is not, so the lists are an earlier converter's.
+func TestAnOldObjectBehindAStaleList(t *testing.T) {
+	t.Parallel()
+	sound, forgetful := twins(colored, nil, nil), twins(colored, drop("spec.color"), nil)
+	swapped := func(t *testing.T, from, to Release, want ...Finding) *Installed {
+		in := install(t, env, Case{Name: "swapped", Release: single(colored), History: []Step{create("v1", "a", red), Upgrade(from)}, Want: want})
+		scanWith(t, in, scan.Request{})
+		in.Webhook.Swap(to.Convert)
+		if report := verifyWithProofs(t, in); advisesARewrite(report) {
+			t.Errorf("a rewrite is advised: %s", Encode(report))
+		}
+		return in
+	}
+	t.Run("broken since", func(t *testing.T) {
+		t.Parallel()
+		in := swapped(t, sound, forgetful, Error(lost, "spec.color"))
+		must(t, in.Do(t.Context(), Touch("controller", "v2", "a"), Lacks("v1", "a", "spec.color")))
+	})
+	t.Run("mended since", func(t *testing.T) {
+		t.Parallel()
+		in := swapped(t, forgetful, sound)
+		must(t, in.Do(t.Context(), Has("v2", "a", "spec.color", "red"), Patch("person", "v2", "a", `spec: {size: 4}`), Lacks("v2", "a", "spec.color")))
+	})
 }

@@ -169,3 +169,18 @@ func TestRecoverFromTheOldVersion(t *testing.T) {
 	// A patch of b's note would have destroyed its other value.
 	do(t, in, Has("v2", "a", "spec.note", "keep"), Has("v1", "b", "spec", `{note: keep, legacy: rare}`))
 }
+
+// The server's cache has neither value at v2, and a patch would start from it.
+func TestRecoverBehindAStaleList(t *testing.T) {
+	t.Parallel()
+	spec := Fields{"size": Int, "note": String}
+	in := install(t, release(nil, spec), Create("installer", "v1", "a", `spec: {size: 1, note: keep}`),
+		Upgrade(release(UpDown(func(d Doc) { d.Delete("spec.note"); d.Delete("spec.size") }, nil), spec, spec)))
+	convaudit(t, found, "scan", in.CRDName())
+	in.Webhook.Swap(UpDown(func(d Doc) { d.Delete("spec.size") }, nil))
+
+	script := convaudit(t, found, "recover", in.CRDName())
+	contains(t, script, "cache")
+	run(t, 0, script, "sh", "-e")
+	do(t, in, Has("v1", "a", "spec", `{size: 1, note: keep}`))
+}

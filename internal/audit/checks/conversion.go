@@ -29,7 +29,7 @@ func checkConversion(ctx context.Context, p *Pass) error {
 	for _, w := range rewrites {
 		if w.Refusal != nil {
 			reportFailure(p, w.Request, w.Refusal,
-				fmt.Sprintf("The object cannot be written back at %s because %s.", w.Version, w.Refusal.Cause)).by(w.Writers...)
+				fmt.Sprintf("The object cannot be written back at %s because %s.", w.Version, w.Refusal.Cause)).by(w.Writers...).proving(proof.Refusal(w.Requests()...))
 		}
 	}
 	return err
@@ -44,18 +44,23 @@ func reportFailure(p *Pass, request proof.Request, failure *convert.RejectedErro
 		s.Path = schema.Annotations
 		return s.saying(message, fmt.Sprintf("Make the converter stash only what %s has no place for, or make the object smaller at %s.", request.Version, p.Storage.Name))
 	}
-	return s.saying(message, fmt.Sprintf("The webhook's log, or --show-values, gives its reason. Mend the converter, or edit the object at %s.", p.Storage.Name))
+	remedy := fmt.Sprintf("Mend the converter, or edit the object at %s.", p.Storage.Name)
+	if request.Version == p.Storage.Name {
+		remedy = "The object is still stored at an older version, and no write of it succeeds until the converter is mended."
+	}
+	return s.saying(message, "The webhook's log, or --show-values, gives its reason. "+remedy)
 }
 
 func reportCrashes(ctx context.Context, p *Pass) error {
 	for _, c := range p.Crashes {
 		at := c.Subject.Route[0]
 		requests := append(c.Subject.Requests(c.Sent, describeEdit(c.Edit)), proof.Request{Verb: proof.Get, Version: c.Subject.Route.End().Name})
+		edit := &requests[len(c.Subject.Prelude)]
 		if !at.AllowsChange(ctx, c.Subject.Content, c.Sent) {
-			requests[0].Verb = proof.Create
+			edit.Verb = proof.Create
 		}
 		s := p.report(v1alpha1.SeverityInfo, v1alpha1.ReasonConversionFailed, c.Path, c.Subject.Route...).saying(
-			fmt.Sprintf("%s is valid, and makes the webhook drop the connection, as it does on a panic.", capitalized(requests[0])),
+			fmt.Sprintf("%s is valid, and makes the webhook drop the connection, as it does on a panic.", capitalized(edit)),
 			"The webhook's log gives the cause. Make the converter handle every object that the schema allows, or tighten the schema.")
 		// Text that a converter parses may have rules that only admission knows.
 		_, isText := c.Edit.Value.(string)

@@ -150,9 +150,13 @@ func (e *editor) reportAll(ctx context.Context) {
 
 	for path, trials := range rollUpTrials(at, changes, having(experiment.Overridden)) {
 		s := report(warning, v1alpha1.ReasonEditIgnored, path).among(users, path)
+		message := fmt.Sprintf("An edit of this field at %s is undone in conversion, which restores the old value from an annotation.", at.Name)
+		if only := onlyInSome(trials, changes); only != nil {
+			s.Objects, s.Writers = only, users.Writers(only)
+			message += " That depends on the object: those named were tried, and others like them are affected too."
+		}
 		s.Severity = atRisk(s.Writers)
-		s.provingAny(ctx, trials...).saying(
-			fmt.Sprintf("An edit of this field at %s is undone in conversion, which restores the old value from an annotation.", at.Name), stashRemedy(at))
+		s.provingAny(ctx, trials...).saying(message, stashRemedy(at))
 	}
 	for path, trials := range rollUpTrials(at, e.trials[experiment.Set], having(experiment.Ignored)) {
 		report(warning, v1alpha1.ReasonFieldLost, path).provingAny(ctx, trials...).saying(

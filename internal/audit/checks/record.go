@@ -34,9 +34,13 @@ type explanation struct {
 func (p *Pass) explain(ctx context.Context, r managed.Record, diffs []compare.Difference, excused ...managed.Intent) (e explanation, err error) {
 	var declared []compare.Difference
 	for _, d := range diffs {
-		if d.To == nil {
+		switch {
+		case d.To == nil:
 			e.pruned = append(e.pruned, d)
-		} else {
+		// Whatever conversion would do to the value, somebody has taken it out first.
+		case r.IsManifest && len(p.Object.Managers.ManifestAuthors()) > 0 && d.Change == compare.Removed && p.Object.Managers.IntentOf(r, d) == managed.Deliberate:
+			e.edited = append(e.edited, d)
+		default:
 			declared = append(declared, d)
 		}
 	}

@@ -60,8 +60,11 @@ func (p *Pass) reportHarm(w *experiment.Rewrite, d compare.Difference, before, a
 	}
 	then := proof.Differs(d.Path, before, after)
 	then.ExpectedAt = then.Version
-	return p.reportDifference(atRisk(w.Writers), d, at, p.Storage, p.Version(then.Version)).by(w.Writers...).
-		saying(describeRewrite(w, d, p.Storage), remedy).proving(&proof.Proof{Requests: []proof.Request{w.Request}, Then: then})
+	s := p.reportDifference(atRisk(w.Writers), d, at, p.Storage, p.Version(then.Version)).by(w.Writers...).
+		saying(describeRewrite(w, d, p.Storage), remedy).proving(&proof.Proof{Requests: w.Requests(), Then: then})
+	// A migration would expose the object to this.
+	s.InEtcd = len(w.Prelude) > 0
+	return s
 }
 
 // markPending records that a migration's harm can still be prevented.

@@ -15,7 +15,7 @@ import (
 var Storage = &Check{
 	Name: "storage",
 	Object: func(ctx context.Context, p *Pass) error {
-		return worst(checkMigration(ctx, p), checkManagerVersions(ctx, p))
+		return worst(checkMigration(ctx, p), checkCache(ctx, p), checkManagerVersions(ctx, p))
 	},
 	Kind: func(ctx context.Context, p *Pass) error {
 		checkStoredVersions(p)
@@ -36,6 +36,22 @@ func checkMigration(ctx context.Context, p *Pass) error {
 		p.Partial.Store(true)
 	}
 	return err
+}
+
+// checkCache looks at what an earlier converter has left in the server's cache.
+func checkCache(ctx context.Context, p *Pass) error {
+	for _, view := range p.Object.Views {
+		loses, err := p.CacheLoses(ctx, view)
+		if err != nil {
+			return err
+		}
+		if loses {
+			p.report(v1alpha1.SeverityInfo, v1alpha1.ReasonStaleVersion, nil, view.Version).saying(
+				fmt.Sprintf("The converter has changed, and the API server's cache still holds the object at %s as the earlier one made it. Lists and patches start from that copy, so a write there can still lose what that converter lost.", view.Name),
+				"Before the objects are written, make the API servers rebuild their caches: change the CRD's spec in any way, or restart them.").InEtcd = true
+		}
+	}
+	return nil
 }
 
 func checkStoredVersions(p *Pass) {

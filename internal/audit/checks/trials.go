@@ -10,6 +10,7 @@ import (
 	"github.com/convaudit/convaudit/internal/audit/compare"
 	"github.com/convaudit/convaudit/internal/audit/experiment"
 	"github.com/convaudit/convaudit/internal/audit/findings"
+	"github.com/convaudit/convaudit/internal/audit/objectset"
 	"github.com/convaudit/convaudit/internal/audit/proof"
 	"github.com/convaudit/convaudit/internal/convert"
 	"github.com/convaudit/convaudit/internal/schema"
@@ -53,6 +54,23 @@ func rollUpTrials(at *convert.Version, trials []experiment.Trial, harmed func(ex
 			}
 		}
 	}
+}
+
+// onlyInSome returns the objects of some failed trials if the same edits hold in
+// another object with a stash, and otherwise nil.
+func onlyInSome(failed, all []experiment.Trial) *objectset.Set {
+	objects, places := &objectset.Set{}, map[string]bool{}
+	for _, t := range failed {
+		if places[t.Place.Pattern()] = true; t.Subject.Object != nil {
+			objects.Add(t.Subject.Object.Member)
+		}
+	}
+	if slices.ContainsFunc(all, func(t experiment.Trial) bool {
+		return t.Outcome == experiment.Kept && t.Path != nil && len(t.Subject.Stash) > 0 && places[t.Place.Pattern()]
+	}) {
+		return objects
+	}
+	return nil
 }
 
 func having(outcome experiment.Outcome) func(experiment.Trial) bool {

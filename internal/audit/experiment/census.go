@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/bits-and-blooms/bitset"
+	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 
 	"github.com/convaudit/convaudit/internal/audit/compare"
 	"github.com/convaudit/convaudit/internal/audit/objectset"
@@ -37,7 +38,21 @@ type Population struct {
 	// specimens is indexed by trait: first each node's use, then each node's
 	// being a list with several items.
 	specimens []*specimen
-	writers   map[string]*objectset.Set
+	// switched has a specimen for each choice that objects make of an enum or a boolean.
+	switched map[choice]*specimen
+	writers  map[string]*objectset.Set
+}
+
+type choice struct {
+	node  *schema.Node
+	value any
+}
+
+// traits are what one object shows at one version.
+type traits struct {
+	*bitset.BitSet
+	nodes   uint
+	choices []choice
 }
 
 // specimen is an object that shows a trait. Of all that do, it is the one with
@@ -57,7 +72,7 @@ func (c *census) of(setup Setup) *Population {
 	if c.populations[setup] == nil {
 		c.populations[setup] = &Population{
 			Setup: setup, users: make([]objectset.Set, len(setup.At.Nodes)),
-			specimens: make([]*specimen, 2*len(setup.At.Nodes)), writers: map[string]*objectset.Set{},
+			specimens: make([]*specimen, 2*len(setup.At.Nodes)), switched: map[choice]*specimen{}, writers: map[string]*objectset.Set{},
 		}
 	}
 	return c.populations[setup]
@@ -66,12 +81,12 @@ func (c *census) of(setup Setup) *Population {
 // Count adds an object to what the checks of the whole kind will know.
 func (l *Lab) Count(o *Object) {
 	candidate := &specimen{Object: o}
-	traits := make(map[Setup]*bitset.BitSet, len(o.Views))
+	shown := make(map[Setup]*traits, len(o.Views))
 	mark := func(v *convert.Version, content map[string]any) {
-		if setup := (Setup{At: v}); content != nil && traits[setup] == nil {
-			traits[setup] = bitset.New(uint(2 * len(v.Nodes))).Set(0)
-			markTraits(traits[setup], uint(len(v.Nodes)), content, v.Schema)
-			candidate.traits += traits[setup].Count()
+		if setup := (Setup{At: v}); content != nil && shown[setup] == nil {
+			shown[setup] = &traits{BitSet: bitset.New(uint(2 * len(v.Nodes))).Set(0), nodes: uint(len(v.Nodes))}
+			shown[setup].mark(content, v.Schema)
+			candidate.traits += shown[setup].Count()
 		}
 	}
 	mark(l.Storage, o.Current)
@@ -83,24 +98,29 @@ func (l *Lab) Count(o *Object) {
 		if !applier.Applies || applier.Subresource != "" || view == nil || len(l.Versions) == 1 {
 			continue
 		}
-		traits[Setup{view.Version, view.Version}] = bitset.New(1).Set(0)
+		shown[Setup{view.Version, view.Version}] = &traits{BitSet: bitset.New(1).Set(0)}
 		for _, other := range o.Managers {
 			if beside := l.Version(other.Version); beside != nil && beside != view.Version {
-				traits[Setup{view.Version, beside}] = traits[Setup{At: view.Version}]
+				shown[Setup{view.Version, beside}] = shown[Setup{At: view.Version}]
 			}
 		}
 	}
 
 	l.census.mu.Lock()
 	defer l.census.mu.Unlock()
-	for setup, set := range traits {
+	for setup, set := range shown {
 		l.census.of(setup).add(candidate, set)
 	}
 }
 
-func (p *Population) add(candidate *specimen, traits *bitset.BitSet) {
+func (p *Population) add(candidate *specimen, shown *traits) {
 	const mostWriters = 1000
-	for trait := range traits.EachSet() {
+	for _, c := range shown.choices {
+		if held := p.switched[c]; held == nil || candidate.before(held) < 0 {
+			p.switched[c] = candidate
+		}
+	}
+	for trait := range shown.EachSet() {
 		if trait < uint(len(p.users)) {
 			p.users[trait].Add(candidate.Member)
 		}
@@ -121,8 +141,8 @@ func (p *Population) add(candidate *specimen, traits *bitset.BitSet) {
 	}
 }
 
-// markTraits reports whether a value says anything, and marks the nodes that do.
-func markTraits(traits *bitset.BitSet, nodes uint, value any, node *schema.Node) bool {
+// mark reports whether a value says anything, and marks the nodes that do.
+func (t *traits) mark(value any, node *schema.Node) bool {
 	if !node.Described() {
 		return node != nil && !compare.Zero(value)
 	}
@@ -131,23 +151,32 @@ func markTraits(traits *bitset.BitSet, nodes uint, value any, node *schema.Node)
 	case map[string]any:
 		used = node.Choice
 		for name, member := range value {
-			used = markTraits(traits, nodes, member, node.Child(name)) || used
+			used = t.mark(member, node.Child(name)) || used
 		}
 	case []any:
 		used = len(value) > 0
 		for _, item := range value {
-			markTraits(traits, nodes, item, node.Item)
+			t.mark(item, node.Item)
 		}
 		if len(value) > 1 {
-			traits.Set(nodes + uint(node.ID))
+			t.Set(t.nodes + uint(node.ID))
 		}
 	default:
 		used = !compare.Blank(value, node)
+		if c := (choice{node, value}); isChoice(value, node) && !slices.Contains(t.choices, c) {
+			t.choices = append(t.choices, c)
+		}
 	}
 	if used {
-		traits.Set(uint(node.ID))
+		t.Set(uint(node.ID))
 	}
 	return used
+}
+
+// isChoice reports whether a scalar is one of the few that its node allows.
+func isChoice(value any, node *schema.Node) bool {
+	_, isBool := value.(bool)
+	return isBool || slices.ContainsFunc(node.Constraints().Enum, func(member structural.JSON) bool { return compare.Identical(member.Object, value) })
 }
 
 // The methods below are for after the last call to Count.
@@ -190,9 +219,15 @@ func (p *Population) chose(o *Object, node *schema.Node) bool {
 	return p.Specimen(node) == o || severalItems != nil && severalItems.Object == o
 }
 
-// ChosenFor reports whether an object is the specimen of a node, or of the
-// stored fields beside it, on which a converter's handling of it may depend.
+// ChosenFor reports whether an object is the specimen of a node, or of what a
+// converter's handling of it may depend on: a switch beside or above it, or a
+// stored field beside it.
 func (l *Lab) ChosenFor(o *Object, v *convert.Version, node *schema.Node) bool {
+	for c, s := range l.Everyone(v).switched {
+		if s.Object == o && schema.Covers(c.node.Parent.Pattern, node.Pattern) {
+			return true
+		}
+	}
 	around := cmp.Or(node.Item, node.Parent)
 	return l.Everyone(v).chose(o, node) || slices.ContainsFunc(l.Storage.Schema.Nearest(around.Path).Children(), func(stored *schema.Node) bool {
 		return v.Schema.At(stored.Path) == nil && l.Everyone(l.Storage).chose(o, stored)
@@ -210,6 +245,9 @@ func (l *Lab) Specimens(of ...*Population) []*Object {
 	distinct := map[*specimen]bool{}
 	for _, p := range of {
 		for _, s := range p.specimens {
+			distinct[s] = true
+		}
+		for _, s := range p.switched {
 			distinct[s] = true
 		}
 	}

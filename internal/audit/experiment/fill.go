@@ -159,5 +159,10 @@ func (l *Lab) LiveSubject(o *Object, route Route) *Subject {
 	case route[0] == l.Storage:
 		return &Subject{Object: o, Route: route, Content: o.Current, Stash: Stash(o.Current, view.Content)}
 	}
-	return &Subject{Object: o, Route: route, Content: view.Content, Stash: Stash(view.Content, o.Current)}
+	// An object that lies at the version has no stash yet.
+	read := o.afterMigration(view)
+	if read == nil {
+		return nil
+	}
+	return &Subject{Object: o, Route: route, Content: read, Stash: Stash(read, o.Current), Prelude: l.prelude(o, view)}
 }

@@ -199,12 +199,13 @@ func twinsOf(s *Subject, leaf compare.Located) []schema.Path {
 // that follows from the rest of the object.
 func (j judge) invented(ctx context.Context, d compare.Difference) (Verdict, error) {
 	path, writer := d.Path.InSecond(), j.Object.View(j.Route[1].Name)
+	read := j.Object.afterMigration(writer)
 	differs := func(stored document.Content) bool {
 		value, _ := path.Get(stored)
 		return !compare.Equal(d.After, value, d.To)
 	}
-	if writer.LacksDefaults(writer.Content) {
-		undefaulted, err := j.Store(ctx, writer.Content)
+	if writer.LacksDefaults(read) {
+		undefaulted, err := j.Store(ctx, read)
 		if UnlessRejected(err) != nil {
 			return Undecided, err
 		}
@@ -216,7 +217,7 @@ func (j judge) invented(ctx context.Context, d compare.Difference) (Verdict, err
 		return Safe, nil
 	}
 
-	s := NewSubject(j.Object, writer.Default(writer.Content), writer.Version, j.Storage)
+	s := NewSubject(j.Object, writer.Default(read), writer.Version, j.Storage)
 	type finding struct {
 		verdict  Verdict
 		constant uint64

@@ -41,6 +41,8 @@ type View struct {
 	// Content is nil if the object could not be had at this version, and Err says why.
 	Content document.Content
 	Err     error
+	// Cached is what the server's cache holds instead, from an earlier converter, or nil.
+	Cached document.Content
 
 	projected []compare.Difference
 }
@@ -61,6 +63,28 @@ func (o *Object) Stored() document.Content {
 		return o.StoredAt.Content
 	}
 	return o.Current
+}
+
+// afterMigration returns a view as it reads once the object lies at the storage version.
+func (o *Object) afterMigration(view *View) document.Content {
+	if view == o.StoredAt {
+		return o.migrated
+	}
+	return view.Content
+}
+
+// CacheLoses reports whether writing back what the server's cache holds of a view
+// loses a value that writing back the view itself does not. A patch starts from the cache.
+func (l *Lab) CacheLoses(ctx context.Context, view *View) (bool, error) {
+	if view.Cached == nil {
+		return false, nil
+	}
+	fresh, err := l.Write(ctx, view.Content, view.Version)
+	if err != nil {
+		return false, err
+	}
+	cached, err := l.Write(ctx, view.Cached, view.Version)
+	return err == nil && len(compare.Missing(fresh, cached, l.Storage.Schema)) > 0, UnlessRejected(err)
 }
 
 // OtherViews returns the views that can be compared with Current.
@@ -94,23 +118,29 @@ func (l *Lab) Projected(o *Object, view *View) []compare.Difference {
 	return view.projected
 }
 
-// FindStored works out which of the CRD's storedVersions an object lies at. It
-// is the storage version if that view converts to the others, and otherwise the
-// one whose view does. The result is true if the views differ in more than metadata.
-func (l *Lab) FindStored(ctx context.Context, o *Object) (differ bool, err error) {
+// FindStored works out which version an object lies at. It is the storage version
+// if that view converts to the others, and otherwise the one whose view does.
+// That costs a conversion for each of the CRD's storedVersions, and if asked for
+// each other version, since people trim that list by hand. The result is true if
+// the views differ in more than metadata.
+func (l *Lab) FindStored(ctx context.Context, o *Object, everyVersion bool) (differ bool, err error) {
 	o.StoredAt = nil
 	var candidates []*View
 	migrated := map[*View]document.Content{}
 	for _, view := range l.OtherViews(o) {
-		if !slices.Contains(l.CRD.Status.StoredVersions, view.Name) {
+		recorded := slices.Contains(l.CRD.Status.StoredVersions, view.Name)
+		if !recorded && !everyVersion {
 			continue
 		}
 		// A read gives an object the defaults of the version that it is stored at.
 		if migrated[view], err = l.Read(ctx, l.Storage.Default(o.Current), view.Version); UnlessRejected(err) != nil {
 			return false, err
 		}
-		if !compare.Identical(map[string]any(migrated[view]), map[string]any(view.Content)) {
-			candidates, differ = append(candidates, view), differ || !compare.Same(migrated[view], view.Content, view.Schema)
+		if compare.Identical(map[string]any(migrated[view]), map[string]any(view.Content)) {
+			continue
+		}
+		if same := compare.Same(migrated[view], view.Content, view.Schema); recorded || !same {
+			candidates, differ = append(candidates, view), differ || !same
 		}
 	}
 	for _, view := range candidates {

@@ -28,6 +28,9 @@ type Rewrite struct {
 	harm *Harm
 }
 
+// Requests returns the request, after those that it presumes.
+func (w *Rewrite) Requests() []proof.Request { return append(slices.Clone(w.Prelude), w.Request) }
+
 // Rewrites replays the requests that can store an object otherwise than it is:
 // the migration of one that lies at an old version, and at each other version an
 // update, and a status update if that differs and somebody makes one.
@@ -39,10 +42,14 @@ func (l *Lab) Rewrites(ctx context.Context, o *Object) ([]*Rewrite, error) {
 	for _, view := range l.OtherViews(o) {
 		if view == o.StoredAt {
 			rewrites = append(rewrites, l.Migration(o))
+		}
+		// An object that survives its migration may not survive the write after that.
+		read := o.afterMigration(view)
+		if read == nil {
 			continue
 		}
 		// The two requests differ only in the defaults that they fill in.
-		alike := !view.StatusSubresource || !view.LacksDefaults(view.Content)
+		alike := !view.StatusSubresource || !view.LacksDefaults(read)
 		for _, verb := range []proof.Verb{proof.Update, proof.UpdateStatus} {
 			writers := o.Managers.At(view.Name).Where(func(m managed.Manager) bool { return alike || m.StatusOnly() == (verb == proof.UpdateStatus) })
 			if verb == proof.UpdateStatus && (alike || len(writers) == 0) {
@@ -50,14 +57,15 @@ func (l *Lab) Rewrites(ctx context.Context, o *Object) ([]*Rewrite, error) {
 			}
 			w := &Rewrite{Request: proof.Request{Verb: verb, Version: view.Name}, AnyWrite: alike, Writers: writers.Names()}
 			w.Subject = NewSubject(o, o.Current, l.Storage, view.Version, l.Storage)
+			w.Prelude = l.prelude(o, view)
 			var err error
 			switch {
 			case alike:
-				w.Stored, err = l.Store(ctx, view.Default(view.Content))
+				w.Stored, err = l.Store(ctx, view.Default(read))
 			case verb == proof.Update:
-				w.Stored, err = l.Update(ctx, view.Content, view.Content, view.Version)
+				w.Stored, err = l.Update(ctx, read, read, view.Version)
 			default:
-				w.Stored, err = l.UpdateStatus(ctx, view.Content, view.Content, view.Version)
+				w.Stored, err = l.UpdateStatus(ctx, read, read, view.Version)
 			}
 			if UnlessRejected(err) != nil {
 				return nil, err
@@ -69,6 +77,14 @@ func (l *Lab) Rewrites(ctx context.Context, o *Object) ([]*Rewrite, error) {
 	}
 	o.rewrites = rewrites
 	return rewrites, nil
+}
+
+// prelude returns the requests after which a view reads as afterMigration has it.
+func (l *Lab) prelude(o *Object, view *View) []proof.Request {
+	if view != o.StoredAt {
+		return nil
+	}
+	return []proof.Request{{Verb: proof.Migrate, Version: l.Storage.Name}}
 }
 
 // Migration returns the rewrite of an object that lies at an old version, or nil.

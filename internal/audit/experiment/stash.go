@@ -45,7 +45,7 @@ func (l *Lab) Displacements(ctx context.Context, edited *Subject, groups [][]Edi
 	if edited.Route[0] == l.Storage {
 		far = edited.Route[1]
 	}
-	s := &Subject{Object: edited.Object, Content: edited.Content, Stash: edited.Stash, Route: Route{edited.Route[0], far}}
+	s := &Subject{Object: edited.Object, Content: edited.Content, Stash: edited.Stash, Prelude: edited.Prelude, Route: Route{edited.Route[0], far}}
 	before, ok, err := l.restore(ctx, s, Edit{})
 	restored := compare.Diff(before.bare, before.full, far.Schema)
 	if !ok || len(restored) == 0 {

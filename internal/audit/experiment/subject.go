@@ -38,6 +38,8 @@ type Subject struct {
 	Content document.Content
 	// Stash are the keys of the annotations that conversion gave Content.
 	Stash []string
+	// Prelude are the requests that a proof must make first, for Content to be what a read shows.
+	Prelude []proof.Request
 	// Applier, if set, makes the first write a server-side apply of that manager's
 	// fields, to an object that has Managers. One without fields applies everything.
 	Applier  *managed.Manager
@@ -128,7 +130,7 @@ func (s *Subject) Requests(sent document.Content, edit string) []proof.Request {
 	for _, via := range s.Route[1 : len(s.Route)-1] {
 		requests = append(requests, proof.Request{Verb: proof.Update, Version: via.Name})
 	}
-	return requests
+	return slices.Concat(s.Prelude, requests)
 }
 
 // changedParts says which of the two requests that can write an object an edit needs.
