@@ -3,6 +3,7 @@ package convert
 import (
 	"cmp"
 	"errors"
+	"time"
 )
 
 // giveUpAfter is the number of failures in a row after which the webhook itself
@@ -21,6 +22,8 @@ type evidence struct {
 	// there is no telling, and unexplained counts the objects that failed.
 	proven                    *request
 	unexplained, failedInARow int
+	// firstFailure is when an object first failed with nothing proven.
+	firstFailure time.Time
 	// confirmed is true once an object has failed all confirmations, and flaky
 	// once a request has had another answer when it was repeated.
 	confirmed, flaky bool
@@ -87,11 +90,7 @@ func (w *Webhook) failsAgain(c *call, desired string) bool {
 // blame finishes a call that has failed twice. It blames the object only if that
 // fails in every round of confirmation, and another passes after each.
 func (w *Webhook) blame(c *call, desired string) {
-	w.mu.Lock()
-	for w.proven == nil && w.sending > 0 {
-		w.sent.Wait()
-	}
-	w.mu.Unlock()
+	w.awaitProof()
 	if w.known().proven == nil && !IsRejected(c.err) {
 		c.finish(nil, w.miss(c.err))
 		return
@@ -122,6 +121,25 @@ func (w *Webhook) blame(c *call, desired string) {
 	}
 	w.learn(func(e *evidence) { e.confirmed = true })
 	c.finish(nil, rejection(c.err))
+}
+
+// awaitProof waits for the webhook to convert some object: while any is on its
+// way, and once for a moment more, since the first to fail may have overtaken the rest.
+func (w *Webhook) awaitProof() {
+	const moment = time.Second
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.proven == nil && w.firstFailure.IsZero() {
+		w.firstFailure = time.Now()
+		time.AfterFunc(moment, func() {
+			w.mu.Lock()
+			defer w.mu.Unlock()
+			w.sent.Broadcast()
+		})
+	}
+	for w.proven == nil && (w.sending > 0 || time.Since(w.firstFailure) < moment) {
+		w.sent.Wait()
+	}
 }
 
 // miss gives up on one object that had no proper answer from a webhook that has
