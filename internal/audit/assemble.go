@@ -99,7 +99,7 @@ func (r *run) inferCurrent(ctx context.Context, row document.Row) (stored docume
 // conversion check is there to name it.
 func (r *run) noteMissing(view *experiment.View) {
 	r.Kind.Partial.Store(true)
-	if !convert.IsRejected(view.Err) || !slices.Contains(r.Checks, checks.Conversion) {
+	if !r.conversionNames(view.Err) {
 		r.gaps.missing(view.Name, view.Err)
 	}
 }

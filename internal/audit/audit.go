@@ -210,8 +210,7 @@ func (r *run) check(ctx context.Context, check *checks.Check, o *experiment.Obje
 	if ctx.Err() != nil {
 		return nil, false, ctx.Err()
 	}
-	// The conversion check names an object that the webhook rejects.
-	if err != nil && (!convert.IsRejected(err) || !slices.Contains(r.Checks, checks.Conversion)) {
+	if err != nil && !r.conversionNames(err) {
 		r.gaps.failure(check, err)
 	}
 	if len(observed) == 0 {
@@ -223,6 +222,11 @@ func (r *run) check(ctx context.Context, check *checks.Check, o *experiment.Obje
 		r.gaps.noteUnchecked(check, o, observed)
 	}
 	return observed, r.Kind.Found.Add(from, observed), nil
+}
+
+// conversionNames reports whether an error is a finding of the conversion check, and so no gap.
+func (r *run) conversionNames(err error) bool {
+	return convert.IsRejected(err) && slices.Contains(r.Checks, checks.Conversion)
 }
 
 // finish runs the checks of the whole kind, one after another, so that the

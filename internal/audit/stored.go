@@ -78,12 +78,11 @@ func (r *run) verify(ctx context.Context, o *experiment.Object) error {
 		}
 	}
 	// What an earlier converter made of an object can pass for the stored view.
-	for _, view := range o.Views {
-		if len(r.Kind.CRD.Status.StoredVersions) > 1 && view.Name == o.Stored().Version() && view.Content != nil {
-			fresh := experiment.View{Version: view.Version, Content: view.Content}
-			if r.getter.fetch(ctx, r.Source, o, &fresh, nil); !compare.Identical(map[string]any(fresh.Content), map[string]any(view.Content)) {
-				return ErrStaleLists
-			}
+	if stored := o.View(o.Stored().Version()); stored != nil && len(r.Kind.CRD.Status.StoredVersions) > 1 {
+		fresh := experiment.View{Version: stored.Version, Content: stored.Content}
+		r.getter.fetch(ctx, r.Source, o, &fresh, nil)
+		if !compare.Identical(map[string]any(fresh.Content), map[string]any(stored.Content)) {
+			return ErrStaleLists
 		}
 	}
 	return nil

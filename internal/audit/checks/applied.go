@@ -53,13 +53,7 @@ func checkApplied(ctx context.Context, p *Pass) error {
 			fmt.Sprintf("The manifest was applied at %s, and conversion to %s and back %s.", at.Name, p.Storage.Name, effect(d)),
 			p.converterRemedy(d, at)+recoverHint)
 	}
-	for _, via := range p.Converted() {
-		for _, d := range e.rewritten[via] {
-			p.reportLoss(r, d, via).by(o.Managers.At(via.Name).Names()...).saying(
-				fmt.Sprintf("The live object no longer has what was applied, because a write at %s %s.", via.Name, effect(d)),
-				p.converterRemedy(d, via)+recoverHint)
-		}
-	}
+	p.reportRewritten(r, e, "The live object no longer has what was applied")
 	for _, d := range e.edited {
 		reportEdit(p, r, d)
 	}

@@ -92,13 +92,7 @@ func compareWithBaseline(ctx context.Context, p *Pass, r managed.Record, then *c
 			fmt.Sprintf("%s, conversion between %s and %s %s.", tense("Since the snapshot", "With the proposed CRD"), r.At.Name, p.Storage.Name, effect(d)),
 			p.converterRemedy(d, r.At)+hint)
 	}
-	for _, via := range p.Converted() {
-		for _, d := range e.rewritten[via] {
-			p.reportLoss(r, d, via).by(o.Managers.At(via.Name).Names()...).saying(
-				fmt.Sprintf("The object no longer has what the snapshot has, because a write at %s %s.", via.Name, effect(d)),
-				p.converterRemedy(d, via)+recoverHint)
-		}
-	}
+	p.reportRewritten(r, e, "The object no longer has what the snapshot has")
 	for _, d := range e.unexplained {
 		if o.Managers.IntentOf(r, d) == managed.Unintended {
 			p.reportLoss(r, d).saying(

@@ -3,6 +3,7 @@ package checks
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/convaudit/convaudit/api/v1alpha1"
@@ -126,6 +127,17 @@ func (p *Pass) mayHaveAnotherForm(r managed.Record, d compare.Difference) bool {
 	}
 	return d.Change == compare.Removed &&
 		(slices.ContainsFunc(compare.Diff(r.Then, r.Live, r.At.Schema), gained) || d.Source().SeenIn(compare.Root(p.Object.Current, p.Storage.Schema)))
+}
+
+// reportRewritten reports what writes at other versions have done. The message starts with loss.
+func (p *Pass) reportRewritten(r managed.Record, e explanation, loss string) {
+	for _, via := range p.Converted() {
+		for _, d := range e.rewritten[via] {
+			p.reportLoss(r, d, via).by(p.Object.Managers.At(via.Name).Names()...).saying(
+				fmt.Sprintf("%s, because a write at %s %s.", loss, via.Name, effect(d)),
+				p.converterRemedy(d, via)+recoverHint)
+		}
+	}
 }
 
 // reportLoss starts an observation of a value that a record has and the object lacks.

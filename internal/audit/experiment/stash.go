@@ -1,9 +1,7 @@
 package experiment
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -88,9 +86,7 @@ func (l *Lab) Displacements(ctx context.Context, edited *Subject, groups [][]Edi
 			found = append(found, Displacement{far.Schema.Nearest(d.Path), false, s, changed[0].sent, where})
 		}
 	}
-	slices.SortStableFunc(found, func(a, b Displacement) int {
-		return cmp.Or(a.Node.ID-b.Node.ID, cmp.Compare(fmt.Sprint(b.Moved), fmt.Sprint(a.Moved)))
-	})
+	slices.SortStableFunc(found, func(a, b Displacement) int { return a.Node.ID - b.Node.ID })
 	return found, nil
 }
 
