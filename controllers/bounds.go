@@ -30,6 +30,10 @@ func shortenFinding(f v1alpha1.Finding) v1alpha1.Finding {
 	f.Path = truncate(f.Path, maxPathBytes)
 	f.Message = truncate(f.Message, maxTextBytes)
 	f.Remedy = truncate(f.Remedy, maxTextBytes)
+	f.AlsoAt = slices.Clone(first(f.AlsoAt, maxListItems))
+	for i, path := range f.AlsoAt {
+		f.AlsoAt[i] = truncate(path, maxPathBytes)
+	}
 	f.Versions = first(f.Versions, maxListItems)
 	f.Writers = first(f.Writers, maxListItems)
 	f.Objects = first(f.Objects, maxListItems)

@@ -346,6 +346,14 @@ spec:
                     Finding is one cause of loss, however many objects and checks show it. It
                     never holds a field's value.
                   properties:
+                    alsoAt:
+                      description: |-
+                        alsoAt are the other paths at which the same type has the same fault. A
+                        status lists the first ten.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
                     checks:
                       description: checks are the checks that showed the fault.
                       items:
@@ -397,7 +405,8 @@ spec:
                         describes it.
                       type: string
                     remedy:
-                      description: remedy says what to do next.
+                      description: remedy says what can be done today, and then what
+                        the CRD's author must change.
                       type: string
                     severity:
                       description: |-
@@ -599,6 +608,12 @@ spec:
                             be made up, probes are off or spent, or an experiment was left undecided.
                           format: int64
                           type: integer
+                        inferredObjects:
+                          description: |-
+                            inferredObjects is the number of objects with a difference that was judged
+                            by experiments on others of the same shape.
+                          format: int64
+                          type: integer
                         objectsWithoutManifest:
                           description: |-
                             objectsWithoutManifest is the number of objects with no record of the values
@@ -613,8 +628,8 @@ spec:
                           type: integer
                         undecidedObjects:
                           description: |-
-                            undecidedObjects is the number of objects with a difference that no
-                            experiment could settle. Each such difference is a finding of severity info.
+                            undecidedObjects is the number of objects with a difference that neither an
+                            experiment nor a record shows to be harmless or a loss.
                           format: int64
                           type: integer
                       required:
@@ -803,6 +818,13 @@ rules:
   - services
   verbs:
   - get
+- apiGroups:
+  - admissionregistration.k8s.io
+  resources:
+  - mutatingadmissionpolicies
+  - mutatingwebhookconfigurations
+  verbs:
+  - list
 - apiGroups:
   - apiextensions.k8s.io
   resources:

@@ -5,11 +5,11 @@ package v1alpha1
 type Severity string
 
 const (
-	// SeverityError means that data is gone, an object is unusable at a served
-	// version, or data is at risk at a version that has a writer.
+	// SeverityError means that data is gone, that an object is unusable where it is
+	// stored or written, or that a recorded writer's request will destroy data.
 	SeverityError Severity = "error"
-	// SeverityWarning means that live data is at risk, a declared path cannot
-	// be stored, or an upgrade will be refused.
+	// SeverityWarning means that live data is at risk, that an edit of a field in use
+	// will not hold, or that a valid request or an upgrade will be refused.
 	SeverityWarning Severity = "warning"
 	// SeverityInfo means that no live object is harmed.
 	SeverityInfo Severity = "info"
@@ -41,6 +41,7 @@ const (
 	ReasonInvalidAtVersion  Reason = "InvalidAtVersion"
 	ReasonConversionFailed  Reason = "ConversionFailed"
 	ReasonStaleVersion      Reason = "StaleVersion"
+	ReasonUndeclaredPath    Reason = "UndeclaredPath"
 	ReasonMalformedMetadata Reason = "MalformedMetadata"
 )
 
@@ -63,6 +64,11 @@ type Finding struct {
 	// path is the highest affected field, with [*] for list items and .* for
 	// map keys. It is empty when the fault concerns the whole object.
 	Path string `json:"path"`
+	// alsoAt are the other paths at which the same type has the same fault. A
+	// status lists the first ten.
+	// +listType=atomic
+	// +optional
+	AlsoAt []string `json:"alsoAt,omitempty"`
 	// versions are the API versions involved.
 	// +listType=atomic
 	// +optional
@@ -73,7 +79,7 @@ type Finding struct {
 	Writers []string `json:"writers,omitempty"`
 	// message says what happened, in one sentence.
 	Message string `json:"message"`
-	// remedy says what to do next.
+	// remedy says what can be done today, and then what the CRD's author must change.
 	Remedy string `json:"remedy"`
 	// objectCount is the exact number of affected objects.
 	ObjectCount int64 `json:"objectCount"`
@@ -146,10 +152,14 @@ type Coverage struct {
 	// fieldsNotExercised is the number of the other fields: no valid value could
 	// be made up, probes are off or spent, or an experiment was left undecided.
 	FieldsNotExercised int64 `json:"fieldsNotExercised"`
-	// undecidedObjects is the number of objects with a difference that no
-	// experiment could settle. Each such difference is a finding of severity info.
+	// undecidedObjects is the number of objects with a difference that neither an
+	// experiment nor a record shows to be harmless or a loss.
 	// +optional
 	UndecidedObjects int64 `json:"undecidedObjects,omitempty"`
+	// inferredObjects is the number of objects with a difference that was judged
+	// by experiments on others of the same shape.
+	// +optional
+	InferredObjects int64 `json:"inferredObjects,omitempty"`
 	// objectsWithoutManifest is the number of objects with no record of the values
 	// that were sent: neither a last-applied annotation nor a baseline.
 	// +optional

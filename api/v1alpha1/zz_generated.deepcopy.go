@@ -215,6 +215,11 @@ func (in *Finding) DeepCopyInto(out *Finding) {
 		*out = make([]string, len(*in))
 		copy(*out, *in)
 	}
+	if in.AlsoAt != nil {
+		in, out := &in.AlsoAt, &out.AlsoAt
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
 	if in.Versions != nil {
 		in, out := &in.Versions, &out.Versions
 		*out = make([]string, len(*in))

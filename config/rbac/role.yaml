@@ -12,6 +12,13 @@ rules:
   verbs:
   - get
 - apiGroups:
+  - admissionregistration.k8s.io
+  resources:
+  - mutatingadmissionpolicies
+  - mutatingwebhookconfigurations
+  verbs:
+  - list
+- apiGroups:
   - apiextensions.k8s.io
   resources:
   - customresourcedefinitions

@@ -28,8 +28,8 @@ const (
 	bytesInFlight = 4 << 20
 )
 
-// verifyEvery says how many of the listed objects are compared with a fresh conversion.
-const verifyEvery = 128
+// fetchEvery says how many of the objects that may lie at an old version are read a second time, singly.
+const fetchEvery = 128
 
 // Source gives the objects of one CRD.
 type Source interface {
@@ -47,6 +47,9 @@ type Input struct {
 	// Earlier, if set, returns an object's baseline, or nil. It is called in the
 	// order of the keys.
 	Earlier func(document.Row) (*document.Row, error)
+	// Diagnose, if set, says whether the server itself fails to convert the objects.
+	// It is called once they have been read, with the error that ended that, if any.
+	Diagnose func(context.Context, error) *checks.Outage
 	// Afresh converts every object instead of trusting the lists.
 	Afresh bool
 
@@ -95,6 +98,10 @@ func Run(ctx context.Context, in Input) (Result, error) {
 	err := r.stream(ctx)
 	if err == nil {
 		err = r.finish(ctx)
+	}
+	if in.Diagnose != nil && ctx.Err() == nil && !errors.Is(err, ErrStaleLists) {
+		r.Kind.Outage = in.Diagnose(ctx, err)
+		_, _, _ = r.check(ctx, checks.Availability, nil) // It only words the outage.
 	}
 	return r.result(), err
 }
@@ -182,8 +189,11 @@ func (r *run) examine(ctx context.Context, ordinal uint32, row document.Row, ear
 	r.objects.Add(1)
 
 	// No finding may rest on a stale list, and a stale list must not hide one.
-	if anyNovel || ordinal%verifyEvery == 0 {
-		if err := r.verify(ctx, o); err != nil {
+	if err := r.verifyConversions(ctx, o); err != nil {
+		return err
+	}
+	if anyNovel || ordinal%fetchEvery == 0 {
+		if err := r.verifyStored(ctx, o); err != nil {
 			return err
 		}
 	}
@@ -236,8 +246,8 @@ func (r *run) finish(ctx context.Context) error {
 	var group errgroup.Group
 	group.SetLimit(workers)
 	for _, o := range r.Kind.Specimens() {
-		if o.Ordinal%verifyEvery != 0 {
-			group.Go(func() error { return r.verify(ctx, o) })
+		if o.Ordinal%fetchEvery != 0 {
+			group.Go(func() error { return r.verifyStored(ctx, o) })
 		}
 	}
 	if err := group.Wait(); err != nil {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/convaudit/convaudit/api/v1alpha1"
+	"github.com/convaudit/convaudit/internal/audit/checks"
 	"github.com/convaudit/convaudit/internal/audit/compare"
 	"github.com/convaudit/convaudit/internal/audit/experiment"
 	"github.com/convaudit/convaudit/internal/audit/findings"
@@ -61,7 +62,7 @@ func fieldMap(uses []FieldRow, causes []*findings.Cause, target v1alpha1.TargetR
 		rows[use.Path] = use
 	}
 	for _, c := range causes {
-		if c.Harmless || c.Pattern == "" || c.Reason == v1alpha1.ReasonStaleVersion {
+		if c.Harmless || c.Pattern == "" || c.Reason == v1alpha1.ReasonStaleVersion || c.Reason == v1alpha1.ReasonUndeclaredPath || c.Pattern == checks.WebhookPath.Pattern() {
 			continue
 		}
 		harmed := slices.DeleteFunc(slices.Clone(uses), func(use FieldRow) bool { return !schema.Covers(c.Pattern, use.Path) })

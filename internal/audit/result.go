@@ -37,6 +37,7 @@ func (r *run) result() Result {
 		v1alpha1.SeverityError: &errors, v1alpha1.SeverityWarning: &warnings, v1alpha1.SeverityInfo: &infos,
 	}
 	causes := r.Kind.Found.Causes()
+	var reported []*findings.Cause
 	for _, c := range causes {
 		f := r.finding(c, target.TargetResult)
 		if f.Reason == v1alpha1.ReasonConversionFailed && (f.Path == "" || f.Path == schema.Annotations.Pattern()) {
@@ -44,27 +45,33 @@ func (r *run) result() Result {
 		}
 		if r.Excuse != nil {
 			r.Excuse(&f.Finding)
+			c.Severity, c.Message = f.Severity, f.Message
 		}
 		if rules := acceptedUnderAnyName(r.Ignore, f.Finding, c.Keyed); len(rules) > 0 {
 			result.Ignored++
 			result.UsedRules = append(result.UsedRules, rules...)
 			continue
 		}
+		reported = append(reported, c)
+	}
+	if r.FieldMap {
+		target.Fields = fieldMap(r.fields, causes, target.TargetResult)
+	}
+	// Ignore rules have had their say on each place of a shared type.
+	for _, c := range findings.JoinSharedTypes(reported) {
+		f := r.finding(c, target.TargetResult)
 		result.Findings = append(result.Findings, f)
 		affected[f.Severity].Merge(&c.Objects)
 		target.FindingCounts = counted(target.FindingCounts, f.Finding)
 	}
 	target.AffectedObjects = v1alpha1.AffectedObjects{Error: errors.Len(), Warning: warnings.Len(), Info: infos.Len()}
-	if r.FieldMap {
-		target.Fields = fieldMap(r.fields, causes, target.TargetResult)
-	}
 	return result
 }
 
 func (r *run) finding(c *findings.Cause, target v1alpha1.TargetResult) Finding {
 	f := Finding{Values: c.Values, Finding: v1alpha1.Finding{
 		Group: target.Group, Kind: target.Kind, Severity: c.Severity, Reason: c.Reason,
-		Checks: c.Checks, Path: c.Pattern, Versions: c.Versions, Writers: c.Writers,
+		Checks: c.Checks, Path: c.Pattern, AlsoAt: c.AlsoAt, Versions: c.Versions, Writers: c.Writers,
 		Message: c.Message, Remedy: c.Remedy,
 		ObjectCount: c.Objects.Len(), Objects: c.Objects.Names(),
 	}}

@@ -59,14 +59,20 @@ func (r *run) convertsOtherwise(ctx context.Context, o *experiment.Object) bool 
 	})
 }
 
-// verify compares an object's listed views with fresh conversions. Lists come
-// from a cache that holds what the converter said when each object was written.
-func (r *run) verify(ctx context.Context, o *experiment.Object) error {
-	if r.Afresh || !r.Kind.HasWebhook() || !r.Kind.Storage.Served || o.Current == nil {
+// trustsLists reports whether an object is judged by what the lists show of it.
+func (r *run) trustsLists(o *experiment.Object) bool {
+	return !r.Afresh && r.Kind.HasWebhook() && r.Kind.Storage.Served && o.Current != nil
+}
+
+// verifyConversions compares an object's listed views with fresh conversions. Lists
+// come from a cache that holds what the converter said when each object was written,
+// and today's may differ for just one rare value.
+func (r *run) verifyConversions(ctx context.Context, o *experiment.Object) error {
+	if !r.trustsLists(o) {
 		return nil
 	}
 	for _, view := range o.Views {
-		if view.Content == nil || view.Name == o.Stored().Version() {
+		if view.Content == nil || view.Fresh || view.Name == o.Stored().Version() {
 			continue
 		}
 		fresh, err := r.Kind.Read(ctx, o.Stored(), view.Version)
@@ -77,8 +83,13 @@ func (r *run) verify(ctx context.Context, o *experiment.Object) error {
 			return ErrStaleLists
 		}
 	}
-	// What an earlier converter made of an object can pass for the stored view.
-	if stored := o.View(o.Stored().Version()); stored != nil && len(r.Kind.CRD.Status.StoredVersions) > 1 {
+	return nil
+}
+
+// verifyStored has the server read an object from etcd. What an earlier converter
+// made of it can pass for the stored view.
+func (r *run) verifyStored(ctx context.Context, o *experiment.Object) error {
+	if stored := o.View(o.Stored().Version()); r.trustsLists(o) && stored != nil && len(r.Kind.CRD.Status.StoredVersions) > 1 {
 		fresh := experiment.View{Version: stored.Version, Content: stored.Content}
 		r.getter.fetch(ctx, r.Source, o, &fresh, nil)
 		if !compare.Identical(map[string]any(fresh.Content), map[string]any(stored.Content)) {

@@ -14,6 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -65,12 +66,20 @@ func New(cfg *rest.Config) (*Client, error) {
 	return c, nil
 }
 
-// Namespace fails with the server's error unless a namespace exists and may be read.
-func (c *Client) Namespace(ctx context.Context, name string) error {
-	_, err := retry(ctx, func(ctx context.Context) (*corev1.Namespace, error) {
+// Namespace fetches one namespace by name.
+func (c *Client) Namespace(ctx context.Context, name string) (*corev1.Namespace, error) {
+	return retry(ctx, func(ctx context.Context) (*corev1.Namespace, error) {
 		return c.core.Namespaces().Get(ctx, name, metav1.GetOptions{})
 	})
-	return err
+}
+
+// Release returns the API server's release of Kubernetes.
+func (c *Client) Release(ctx context.Context) (*version.Version, error) {
+	info, err := retry(ctx, c.discovery.ServerVersionWithContext)
+	if err != nil {
+		return nil, err
+	}
+	return version.ParseGeneric(info.GitVersion)
 }
 
 // ID returns the UID of the kube-system namespace, by which a cluster is

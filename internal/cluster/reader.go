@@ -212,6 +212,9 @@ func Explain(err error) string {
 		if ConversionFailure(err) {
 			text += ", because conversion fails"
 		}
+		if version := RemovedVersion(err); version != "" {
+			text += ", because objects are stored at " + version + ", which the CRD does not have"
+		}
 		return text
 	}
 	if errors.Is(err, context.DeadlineExceeded) {

@@ -6,7 +6,6 @@ import (
 	"io"
 	"net/http"
 	"strconv"
-	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -38,7 +37,7 @@ func retry[T any](ctx context.Context, read func(context.Context) (T, error)) (T
 		busy := apierrors.IsTooManyRequests(err) || apierrors.IsServiceUnavailable(err) ||
 			apierrors.IsServerTimeout(err) || apierrors.IsTimeout(err) || first && apierrors.IsInternalError(err)
 		transient := down || busy || restarted && apierrors.IsForbidden(err)
-		if !transient || ConversionFailure(err) || cacheBehind(err) {
+		if !transient || ConversionFailure(err) || RemovedVersion(err) != "" || cacheBehind(err) {
 			return value, err
 		}
 		select {
@@ -65,15 +64,6 @@ func (t delayTransport) RoundTrip(request *http.Request) (*http.Response, error)
 		response.Header.Del("Retry-After")
 	}
 	return response, err
-}
-
-// ConversionFailure reports whether the server blames a conversion webhook. It
-// has no code or reason for that, only words.
-func ConversionFailure(err error) bool { return strings.Contains(err.Error(), "conversion webhook") }
-
-// UntrustedWebhook reports whether the server refuses a conversion webhook's certificate.
-func UntrustedWebhook(err error) bool {
-	return ConversionFailure(err) && strings.Contains(err.Error(), `": tls: failed to verify certificate`)
 }
 
 // cacheBehind reports whether the server has waited in vain for a version's

@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/utils/ptr"
@@ -36,6 +37,29 @@ func (c *Client) ServiceAddress(ctx context.Context, namespace, name string, por
 	return hostPort(service.Spec.ClusterIP, port), nil
 }
 
+var errNoEndpoint = errors.New("it has no ready endpoint")
+
+// ServiceFault says what keeps a Service's port from leading anywhere. It returns
+// "" if nothing does, or if that cannot be read.
+func (c *Client) ServiceFault(ctx context.Context, namespace, name string, port int32) string {
+	subject := "its Service " + namespace + "/" + name
+	service, err := c.core.Services(namespace).Get(ctx, name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return subject + " does not exist"
+	}
+	if err != nil || service.Spec.Type == corev1.ServiceTypeExternalName {
+		return ""
+	}
+	at := slices.IndexFunc(service.Spec.Ports, func(p corev1.ServicePort) bool { return p.Port == port })
+	if at < 0 {
+		return fmt.Sprintf("%s has no port %d", subject, port)
+	}
+	if _, err := c.podAddress(ctx, service, service.Spec.Ports[at].Name); errors.Is(err, errNoEndpoint) {
+		return subject + " has no ready endpoints"
+	}
+	return ""
+}
+
 // podAddress returns a ready endpoint of a headless Service. Nothing maps such
 // a Service's port to the target port, which only the endpoints have as a number.
 func (c *Client) podAddress(ctx context.Context, service *corev1.Service, portName string) (string, error) {
@@ -57,7 +81,7 @@ func (c *Client) podAddress(ctx context.Context, service *corev1.Service, portNa
 		otherFamily = address
 	}
 	if otherFamily == "" {
-		return "", errors.New("it has no ready endpoint")
+		return "", errNoEndpoint
 	}
 	return otherFamily, nil
 }

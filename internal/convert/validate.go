@@ -9,11 +9,8 @@ import (
 	"sync"
 
 	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
-	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/listtype"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
-	"k8s.io/apimachinery/pkg/util/validation/field"
-	celconfig "k8s.io/apiserver/pkg/apis/cel"
 
 	"github.com/convaudit/convaudit/internal/audit/compare"
 	"github.com/convaudit/convaudit/internal/document"
@@ -36,11 +33,15 @@ func (v *Version) Validate(ctx context.Context, object document.Content) []Viola
 	run := validation{validator: check, path: make(schema.Path, 0, 8)}
 	run.node(defaulted, v.Schema)
 	if v.embeds {
-		run.addErrors(v.Schema, objectmeta.Validate(ctx, nil, defaulted, v.Schema.Structural, false), "is not a valid embedded resource")
+		for _, err := range objectmeta.Validate(ctx, nil, defaulted, v.Schema.Structural, false) {
+			run.add(declaredPrefix(v.Schema, err.Field).Path, "is not a valid embedded resource")
+		}
 	}
 	// As on the server, rules are not evaluated on an object of the wrong shape.
 	if rules := check.rules(); rules != nil && len(run.found) == 0 {
-		run.addErrors(v.Schema, brokenRules(ctx, rules, defaulted), "breaks a CEL rule")
+		for _, err := range rules.broken(ctx, defaulted) {
+			run.add(declaredPrefix(v.Schema, err.Field).Path, "breaks "+rules.name(err))
+		}
 	}
 	return run.found
 }
@@ -59,8 +60,7 @@ func (v *Version) AllowsChange(ctx context.Context, live, sent document.Content)
 		}
 	}
 	broken := func(object document.Content) int {
-		errs, _ := v.validator().rules().Validate(ctx, nil, nil, map[string]any(v.Default(object)), map[string]any(live), celconfig.RuntimeCELCostBudget)
-		return len(errs)
+		return len(v.validator().rules().evaluate(ctx, v.Default(object), map[string]any(live)))
 	}
 	return v.validator().rules() == nil || broken(sent) <= broken(live)
 }
@@ -72,25 +72,10 @@ func (v *Version) Accepts(value any, node *schema.Node) bool {
 	return len(run.found) == 0
 }
 
-// brokenRules returns the errors that the object has both when it is created
-// and when it is written back unchanged. The others are about transitions.
-func brokenRules(ctx context.Context, rules *cel.Validator, object map[string]any) field.ErrorList {
-	errs, _ := rules.Validate(ctx, nil, nil, object, nil, celconfig.RuntimeCELCostBudget)
-	if len(errs) == 0 {
-		return nil
-	}
-	again, _ := rules.Validate(ctx, nil, nil, object, object, celconfig.RuntimeCELCostBudget)
-	persistent := make(map[[2]string]bool, len(again))
-	for _, err := range again {
-		persistent[[2]string{err.Field, err.Detail}] = true
-	}
-	return slices.DeleteFunc(errs, func(err *field.Error) bool { return !persistent[[2]string{err.Field, err.Detail}] })
-}
-
 type validator struct {
 	// constraints is indexed by node, and nil for those without any.
 	constraints []func() *constraints
-	rules       func() *cel.Validator
+	rules       func() *celRules
 }
 
 func newValidator(nodes []*schema.Node) *validator {
@@ -102,9 +87,7 @@ func newValidator(nodes []*schema.Node) *validator {
 			v.constraints[node.ID] = sync.OnceValue(func() *constraints { return newConstraints(node.Type, &own) })
 		}
 	}
-	v.rules = sync.OnceValue(func() *cel.Validator {
-		return cel.NewValidator(nodes[0].Structural, true, celconfig.PerCallLimit)
-	})
+	v.rules = sync.OnceValue(func() *celRules { return compileRules(nodes) })
 	return v
 }
 
@@ -184,12 +167,6 @@ func hasDuplicates(list []any, s *schema.Node) bool {
 		Structural: &structural.Structural{Extensions: s.Extensions},
 	}}
 	return len(listtype.ValidateListSetsAndMaps(nil, only, map[string]any{"list": list})) > 0
-}
-
-func (r *validation) addErrors(root *schema.Node, errs field.ErrorList, rule string) {
-	for _, err := range errs {
-		r.add(declaredPrefix(root, err.Field).Path, rule)
-	}
 }
 
 // declaredPrefix follows a path as field.Path prints it, for as long as it

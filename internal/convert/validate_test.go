@@ -74,7 +74,7 @@ func TestViolationsHoldNoKeyOrValue(t *testing.T) {
 	for _, violation := range v.Validate(t.Context(), schematest.Object(t, `{grows: 1, byName: {"secret.key": {size: 4711}}}`)) {
 		got = append(got, violation.Path.Pattern()+" "+violation.Rule)
 	}
-	if diff := cmp.Diff([]string{"spec.byName.* breaks a CEL rule"}, got); diff != "" {
+	if diff := cmp.Diff([]string{"spec.byName.* breaks the CEL rule `self.size < 10`"}, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }

@@ -45,7 +45,7 @@ func (p *Planner) bestAttempt(ctx context.Context, o *experiment.Object, groups 
 		if written, err := p.Kind.Write(ctx, view.Content, view.Version); err != nil || !compare.Same(o.Current, written, p.Kind.Storage.Schema) {
 			continue
 		}
-		if loses, err := p.Kind.CacheLoses(ctx, view); loses || err != nil {
+		if _, lost, err := p.Kind.CacheLoss(ctx, view); lost != nil || err != nil {
 			for i := range best.failed {
 				best.failed[i].because = "A patch would start from an earlier converter's output, which the API server's cache still holds. Change the CRD's spec in any way, to rebuild the cache."
 			}

@@ -49,6 +49,7 @@ func describeCoverage(targets ...audit.Target) string {
 			sum.FieldsExercised += c.FieldsExercised
 			sum.FieldsNotExercised += c.FieldsNotExercised
 			sum.UndecidedObjects += c.UndecidedObjects
+			sum.InferredObjects += c.InferredObjects
 			sum.ObjectsWithoutManifest += c.ObjectsWithoutManifest
 			sum.ObjectsWithoutRecord += c.ObjectsWithoutRecord
 		}
@@ -59,6 +60,9 @@ func describeCoverage(targets ...audit.Target) string {
 	}
 	if sum.UndecidedObjects > 0 {
 		parts = append(parts, count(sum.UndecidedObjects, "object")+" undecided")
+	}
+	if sum.InferredObjects > 0 {
+		parts = append(parts, count(sum.InferredObjects, "object")+" judged by others of the same shape")
 	}
 	if sum.ObjectsWithoutManifest > 0 {
 		parts = append(parts, count(sum.ObjectsWithoutManifest, "object")+" with no record of the values sent")
@@ -82,6 +86,8 @@ func describeProof(p *proof.Proof) string {
 		steps = append(steps, fmt.Sprintf("managedFields has it from %s at %s", p.Record.Manager, p.Record.Version))
 	case proof.Snapshot:
 		steps = append(steps, "the baseline has it at "+p.Record.Version)
+	case proof.OwnerReferences:
+		steps = append(steps, "ownerReferences names "+p.Record.Version)
 	}
 	if p.Then.ExpectedAt != "" {
 		steps = append(steps, "read it at "+p.Then.ExpectedAt)
@@ -129,6 +135,7 @@ func describeFacts(f audit.Finding) []fact {
 			facts = append(facts, fact{label, Printable(text)})
 		}
 	}
+	add("Also at", someOf(f.AlsoAt, maxNamedObjects, int64(len(f.AlsoAt))))
 	add("Versions", strings.Join(f.Versions, ", "))
 	add("Objects", describeObjects(f.Finding))
 	add("Writers", strings.Join(f.Writers, ", "))

@@ -27,6 +27,7 @@ type job struct {
 	scope   cluster.Scope
 	tracker tracker
 	watch   scopeWatch
+	around  *surroundings
 	// notes are for the report, once each has returned.
 	notes []string
 	// parallel is the number of kinds in hand at a time.
@@ -48,6 +49,7 @@ func (s *Scanner) newJob(req Request, hasBaseline bool) (*job, error) {
 		return nil, err
 	}
 	j := &job{Scanner: s, req: req, scope: cluster.Scope{Namespaces: req.Namespaces}, tracker: tracker{report: req.Progress}, parallel: s.concurrency}
+	j.around = &surroundings{client: s.client}
 	j.checks = slices.DeleteFunc(selected, func(check *checks.Check) bool { return check == checks.Baseline && !hasBaseline })
 	if req.Selector != nil {
 		j.scope.Selector = req.Selector.String()
@@ -89,12 +91,12 @@ func (j *job) audit(ctx context.Context, kind Kind, prepare preparation) audit.R
 		if err != nil {
 			return audit.Result{Target: audit.NewTarget(crd)}, err
 		}
-		var result audit.Result
+		in.Kind.Cluster = j.around
+		in.Diagnose = func(context.Context, error) *checks.Outage { return removedVersion(reader.Reader) }
 		if hasWebhook(crd) && in.Kind.HasWebhook() && !j.candidate {
-			result, err = runWithServerTrial(ctx, crd, in, reader)
-		} else {
-			result, err = audit.Run(ctx, in)
+			j.addServerTrial(ctx, crd, &in, reader)
 		}
+		result, err := audit.Run(ctx, in)
 		afresh = afresh || errors.Is(err, audit.ErrStaleLists)
 		result.Target.Skipped = append(result.Target.Skipped, skips...)
 		return result, err

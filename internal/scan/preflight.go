@@ -49,8 +49,9 @@ func (s *Scanner) Preflight(ctx context.Context, req Request, proposal Proposal)
 			notes = append(notes, fmt.Sprintf("%s is not installed yet, so it has no objects to harm.", crd.Name))
 		}
 	}
+	j.around.kinds, j.around.proposed = installed, proposed
 	var unhooked sync.Map
-	report := newReport(j.each(ctx, kinds, func(kind Kind) audit.Result {
+	results := j.each(ctx, kinds, func(kind Kind) audit.Result {
 		today := sync.OnceValue(func() []audit.Finding { return j.today(ctx, kind) })
 		return j.audit(ctx, kind, func(ctx context.Context, live *apiextensionsv1.CustomResourceDefinition, in *audit.Input) (skips []v1alpha1.Skip, err error) {
 			in.Kind, err = j.upgraded(ctx, live, proposed[live.Name], proposal.Webhook)
@@ -62,14 +63,16 @@ func (s *Scanner) Preflight(ctx context.Context, req Request, proposal Proposal)
 			in.Excuse = func(f *v1alpha1.Finding) { excuse(f, today) }
 			return nil, err
 		})
-	}), req.Ignore)
+	})
+	dependents, unread := j.dependents(ctx)
+	report := newReport(append(results, dependents...), req.Ignore)
 	for _, kind := range kinds {
 		if _, found := unhooked.Load(kind.CRDName()); found {
 			notes = append(notes, fmt.Sprintf("%s has a conversion webhook, and the proposed CRD has none. "+
 				"If your release adds it with a patch, give the patched CRD.", kind.CRDName()))
 		}
 	}
-	report.Notes = slices.Concat(notes, j.notes)
+	report.Notes = slices.Concat(notes, unread, j.notes)
 	return report, nil
 }
 
@@ -133,7 +136,7 @@ func hasWebhook(crd *apiextensionsv1.CustomResourceDefinition) bool {
 
 // today returns the findings of the installed CRD.
 func (j *job) today(ctx context.Context, kind Kind) []audit.Finding {
-	plain := &job{Scanner: j.Scanner, req: Request{NoProbes: j.req.NoProbes}, scope: j.scope, checks: slices.DeleteFunc(slices.Clone(j.checks), func(c *checks.Check) bool { return c == checks.Baseline })}
+	plain := &job{Scanner: j.Scanner, req: Request{NoProbes: j.req.NoProbes}, scope: j.scope, around: &surroundings{client: j.client, kinds: j.around.kinds}, checks: slices.DeleteFunc(slices.Clone(j.checks), func(c *checks.Check) bool { return c == checks.Baseline })}
 	return plain.audit(ctx, kind, j.installed).Findings
 }
 

@@ -125,7 +125,7 @@ func (s *Scanner) scan(ctx context.Context, req Request, adjust func(*audit.Inpu
 			req.Targets = saved.targets()
 		}
 	}
-	kinds, unmatched, err := s.resolve(ctx, req.Targets)
+	kinds, unmatched, err := j.resolve(ctx, req.Targets)
 	if err != nil {
 		return nil, err
 	}

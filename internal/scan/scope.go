@@ -27,7 +27,7 @@ type scopeWatch struct {
 // CheckNamespaces fails if one of some namespaces is known not to exist.
 func (s *Scanner) CheckNamespaces(ctx context.Context, names []string) error {
 	for _, name := range names {
-		if apierrors.IsNotFound(s.client.Namespace(ctx, name)) {
+		if _, err := s.client.Namespace(ctx, name); apierrors.IsNotFound(err) {
 			return fmt.Errorf("the namespace %s does not exist", name)
 		}
 	}
@@ -67,7 +67,7 @@ func (j *job) skipEmptyScope(ctx context.Context, results []audit.Result) {
 		if j.watch.occupied[name] || len(j.watch.namespaced) == 0 {
 			continue
 		}
-		if err := j.client.Namespace(ctx, name); apierrors.IsNotFound(err) {
+		if _, err := j.client.Namespace(ctx, name); apierrors.IsNotFound(err) {
 			ofNamespaces = append(ofNamespaces, fmt.Sprintf("the namespace %s does not exist", name))
 		} else if err != nil {
 			ofNamespaces = append(ofNamespaces, fmt.Sprintf("no object was found in %s, and whether that namespace exists cannot be read", name))

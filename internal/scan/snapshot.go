@@ -22,7 +22,7 @@ func (s *Scanner) Snapshot(ctx context.Context, req Request, path string) (*audi
 	if err != nil {
 		return nil, err
 	}
-	kinds, results, err := s.resolve(ctx, req.Targets)
+	kinds, results, err := j.resolve(ctx, req.Targets)
 	if err != nil {
 		return nil, err
 	}

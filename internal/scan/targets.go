@@ -11,8 +11,9 @@ import (
 
 // resolve returns the CRDs that targets select, and a result for each target
 // that selects none.
-func (s *Scanner) resolve(ctx context.Context, targets []v1alpha1.Target) (selected []Kind, unmatched []audit.Result, err error) {
-	installed, err := s.client.Kinds(ctx)
+func (j *job) resolve(ctx context.Context, targets []v1alpha1.Target) (selected []Kind, unmatched []audit.Result, err error) {
+	installed, err := j.client.Kinds(ctx)
+	j.around.kinds = slices.Clone(installed)
 	if err != nil || len(targets) == 0 {
 		return installed, nil, err
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 
@@ -32,23 +31,30 @@ const maxDeleted = 32
 // certificate, so the trial comes before the audit sees any object.
 type serverTrial struct {
 	trackedReader
+	client    *cluster.Client
+	crd       *apiextensionsv1.CustomResourceDefinition
 	converter *convert.Converter
 	served    []string
 	// passed is true once the server has certainly used the webhook.
 	passed bool
+	// settled is true once it has failed to, and outage says why if the webhook is at fault.
+	settled bool
+	outage  *checks.Outage
 
-	// convertible are the objects that the audit had at every version.
+	// first are the first few objects, and convertible those that the audit had at every version.
+	first       []v1alpha1.ObjectReference
 	convertible oldest
 }
 
-// runWithServerTrial is audit.Run for a CRD's installed webhook.
-func runWithServerTrial(ctx context.Context, crd *apiextensionsv1.CustomResourceDefinition, in audit.Input, reader trackedReader) (audit.Result, error) {
-	t := &serverTrial{trackedReader: reader, converter: in.Kind.Converter, served: cluster.ServedVersions(crd)}
+// addServerTrial adds a trial to the audit of a CRD's installed webhook.
+func (j *job) addServerTrial(ctx context.Context, crd *apiextensionsv1.CustomResourceDefinition, in *audit.Input, reader trackedReader) {
+	t := &serverTrial{trackedReader: reader, client: j.client, crd: crd, converter: in.Kind.Converter, served: cluster.ServedVersions(crd)}
 	if len(t.served) == 1 && !slices.Equal(crd.Status.StoredVersions, t.served) {
 		t.tryOldest(ctx)
 	}
 	inspect := in.Inspect
-	in.Source, in.Inspect = t, func(ctx context.Context, o *experiment.Object, found []findings.Observation) error {
+	in.Source, in.Diagnose = t, t.diagnose
+	in.Inspect = func(ctx context.Context, o *experiment.Object, found []findings.Observation) error {
 		if !t.passed && !slices.ContainsFunc(o.Views, func(view *experiment.View) bool { return view.Content == nil }) {
 			t.convertible.add(o.Listed)
 		}
@@ -57,26 +63,6 @@ func runWithServerTrial(ctx context.Context, crd *apiextensionsv1.CustomResource
 		}
 		return nil
 	}
-	result, err := audit.Run(ctx, in)
-	object := t.convertible.object
-	if err != nil || object.Name == "" || t.converter.Unavailable() != nil {
-		return result, err
-	}
-
-	// The first object may have failed by its own fault, or needed no conversion.
-	switch err = t.try(ctx, object); {
-	case apierrors.IsNotFound(err):
-		// Where old objects expire, starting over would never end.
-		err = nil
-	case err != nil && cluster.ConversionFailure(err):
-		t.converter.Abandon(fmt.Errorf(`the API server's own call to the webhook fails: "kubectl get" of %s at each version shows why`, object))
-	}
-	if cause := t.converter.Unavailable(); cause != nil {
-		result.Target.Skipped = append(result.Target.Skipped,
-			v1alpha1.Skip{Check: checks.Conversion.Name, Reason: v1alpha1.SkipWebhookUnavailable, Because: cause.Error()})
-		return result, nil
-	}
-	return result, err
 }
 
 // tryOldest is for a kind that serves one version, where only an object that is
@@ -88,20 +74,23 @@ func (t *serverTrial) tryOldest(ctx context.Context) {
 		return nil
 	})
 	if err == nil && all.object.Name != "" {
-		_ = t.try(ctx, all.object)
+		_, _ = t.try(ctx, all.object)
 	}
 }
 
 // Each holds the objects back until one of them has been tried.
 func (t *serverTrial) Each(ctx context.Context, visit func(document.Row) error) error {
-	tried := t.converter.Unavailable() != nil
+	tried := t.settled
 	var deleted []document.Row
 	var notFound error
 	err := t.trackedReader.Each(ctx, func(row document.Row) error {
+		if len(t.first) < attempts {
+			t.first = append(t.first, row.Any().Reference())
+		}
 		if tried {
 			return visit(row)
 		}
-		switch err := t.try(ctx, row.Any().Reference()); {
+		switch _, err := t.try(ctx, row.Any().Reference()); {
 		case apierrors.IsNotFound(err) && len(deleted) < maxDeleted:
 			deleted, notFound = append(deleted, row), err
 			return nil
@@ -119,30 +108,40 @@ func (t *serverTrial) Each(ctx context.Context, visit func(document.Row) error) 
 	return cmp.Or(err, notFound)
 }
 
-// try has the server convert an object. A failure that cannot be the object's
-// own ends the calls to the webhook, and is not returned.
-func (t *serverTrial) try(ctx context.Context, object v1alpha1.ObjectReference) error {
+// try has the server convert an object, and returns the version at which that fails.
+// A failure that must keep the audit from the webhook too is recorded, and not returned.
+func (t *serverTrial) try(ctx context.Context, object v1alpha1.ObjectReference) (failedAt string, err error) {
 	limited, cancel := context.WithTimeout(ctx, convert.ReviewTimeout)
 	defer cancel()
 	// A read at the version that an object is stored at needs no conversion.
 	versions := t.served[:min(len(t.served), 2)]
-	for _, version := range versions {
+	for i, version := range versions {
 		switch _, err := t.Get(limited, object, version); {
 		case err == nil:
 		case ctx.Err() != nil:
-			return ctx.Err()
+			return version, ctx.Err()
 		case cluster.UntrustedWebhook(err):
-			t.converter.Abandon(errors.New("the API server cannot use the webhook, whose certificate does not verify against the CRD's caBundle"))
-			return nil
+			t.fail(cmp.Or(cluster.ConnectionFault(err), "its certificate does not verify against the CRD's caBundle"), object, version)
+			return version, nil
 		case errors.Is(err, context.DeadlineExceeded):
-			t.converter.Abandon(fmt.Errorf("the webhook does not answer the API server within %s", convert.ReviewTimeout))
-			return nil
+			cause := t.causeOf(ctx, err)
+			// Unless another read has passed, it may be the server that is slow.
+			if t.fail(cause, object, version); i == 0 {
+				t.outage = nil
+			}
+			return version, nil
 		default:
-			return err
+			return version, err
 		}
 	}
 	t.passed = len(versions) > 1
-	return nil
+	return "", nil
+}
+
+// fail records an outage, and ends the audit's own calls.
+func (t *serverTrial) fail(cause string, object v1alpha1.ObjectReference, version string) {
+	t.settled, t.outage = true, &checks.Outage{Cause: cause, Object: object, Version: version}
+	t.converter.Abandon(errors.New("the API server cannot use the webhook, because " + cause))
 }
 
 // oldest keeps the object that was written longest ago. If any is stored at an

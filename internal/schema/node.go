@@ -5,7 +5,7 @@ package schema
 import (
 	"maps"
 	"slices"
-	"strings"
+	"sync/atomic"
 
 	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/utils/ptr"
@@ -36,6 +36,8 @@ type Node struct {
 
 	// other describes the keys that are kept without being declared.
 	other *Node
+	// shuffled is all that changes once a schema is compiled.
+	shuffled atomic.Bool
 }
 
 var (
@@ -235,6 +237,22 @@ func (s *Node) Unordered() bool {
 	return s != nil && s.XListType != nil && *s.XListType != "atomic"
 }
 
+// MarkShuffled records that the converter returns a list's items in any order.
+func (s *Node) MarkShuffled() { s.shuffled.Store(true) }
+
+// OrderMatters reports whether neither the schema nor the converter treats a list as a set.
+func (s *Node) OrderMatters() bool { return s == nil || !s.Unordered() && !s.shuffled.Load() }
+
+// AtomicAncestor returns the highest node at or above s that is owned as a whole, or nil.
+func (s *Node) AtomicAncestor() (highest *Node) {
+	for ; s != nil; s = s.Parent {
+		if s.Atomic() {
+			highest = s
+		}
+	}
+	return highest
+}
+
 // Atomic reports whether the node is a list or a map that is owned as a whole.
 func (s *Node) Atomic() bool {
 	return s.Described() && (s.Type == "array" && !s.Unordered() || s.XMapType != nil && *s.XMapType == "atomic")
@@ -248,9 +266,4 @@ func (s *Node) Optional() bool {
 // SameShape reports whether two nodes, of any versions, hold the same type.
 func SameShape(a, b *Node) bool {
 	return a != nil && b != nil && (a.Type == b.Type || a.FreeForm() || b.FreeForm())
-}
-
-// Deprecated reports whether the node's description says that it is.
-func (s *Node) Deprecated() bool {
-	return s != nil && strings.Contains(strings.ToLower(s.Description), "deprecated")
 }

@@ -36,6 +36,7 @@ func (s Step) IsEntry() bool { return s.Kind == StepItem || s.Kind == StepKey }
 // The paths that every resource has.
 var (
 	Metadata    = Path{}.Field("metadata")
+	Labels      = Metadata.Field("labels")
 	Annotations = Metadata.Field("annotations")
 	Status      = Path{}.Field("status")
 )
@@ -104,6 +105,12 @@ func (p Path) Get(object map[string]any) (any, bool) {
 		}
 	}
 	return value, true
+}
+
+// In reports whether an object has a value at the path.
+func (p Path) In(object map[string]any) bool {
+	_, found := p.Get(object)
+	return found
 }
 
 // Set returns a copy of object with a value at the path. It creates what is

@@ -42,6 +42,7 @@ func (in *Installed) BearOut(ctx context.Context, findings []audit.Finding) erro
 var refusals = map[v1alpha1.Reason][]int32{
 	v1alpha1.ReasonConversionFailed: {http.StatusInternalServerError},
 	v1alpha1.ReasonInvalidAtVersion: {http.StatusUnprocessableEntity, http.StatusBadRequest},
+	v1alpha1.ReasonUndeclaredPath:   {http.StatusInternalServerError},
 	v1alpha1.ReasonStaleVersion:     {http.StatusInternalServerError, http.StatusUnprocessableEntity},
 }
 
@@ -121,6 +122,10 @@ func checkRecord(p *proof.Proof, stored []byte) error {
 		}) {
 			return errors.New("managedFields has no such entry")
 		}
+	case proof.OwnerReferences:
+		if !slices.ContainsFunc(object.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return owner.APIVersion == p.Record.Version }) {
+			return errors.New("ownerReferences has no such entry")
+		}
 	case proof.Snapshot:
 		// The test that took it knows what it holds.
 	}
@@ -155,13 +160,22 @@ func (in *Installed) send(ctx context.Context, object string, request proof.Requ
 		return in.removeVersion(ctx, request.Version)
 	}
 	client := in.Client(request.Version, object)
-	if request.Verb == proof.Apply {
+	switch request.Verb {
+	case proof.List:
+		return List(request.Version)(ctx, in)
+	case proof.Patch:
+		return Patch(manager, request.Version, object, `metadata: {labels: {prover: here}}`)(ctx, in)
+	case proof.GetScale:
+		_, err := client.Get(ctx, in.key(object).Name, metav1.GetOptions{}, "scale")
+		return err
+	case proof.Apply:
 		manifest := in.Manifest(request.Version, object, "{}")
 		if request.Body != nil {
 			manifest.Object = request.Body
 		}
 		_, err := client.Apply(ctx, manifest.GetName(), manifest, metav1.ApplyOptions{FieldManager: request.Manager, Force: true})
 		return err
+	default:
 	}
 
 	read, err := in.Get(ctx, request.Version, object)

@@ -34,7 +34,7 @@ func checkApplied(ctx context.Context, p *Pass) error {
 	if at.StatusSubresource {
 		delete(manifest, "status")
 	}
-	diffs := compare.Missing(manifest, live, at.Schema)
+	diffs := missingFrom(manifest, live, at)
 	if len(diffs) == 0 {
 		return nil
 	}
@@ -46,19 +46,19 @@ func checkApplied(ctx context.Context, p *Pass) error {
 	for _, d := range e.pruned {
 		p.reportLoss(r, d).by(authors...).saying(
 			fmt.Sprintf("The applied manifest sets this field, but it is pruned because %s.", undeclared(d.Path, at)),
-			schemaRemedy(d.Path, at)+recoverHint)
+			restoreSchema+recoverHint, schemaRemedy(d.Path, at))
 	}
 	for _, d := range e.converted {
 		p.reportLoss(r, d, p.Storage).by(authors...).saying(
 			fmt.Sprintf("The manifest was applied at %s, and conversion to %s and back %s.", at.Name, p.Storage.Name, effect(d)),
-			p.converterRemedy(d, at)+recoverHint)
+			p.replaceOrRollBack(d.Path, at)+recoverHint, p.converterRemedy(d, at))
 	}
 	p.reportRewritten(r, e, "The live object no longer has what was applied")
 	for _, d := range e.edited {
 		reportEdit(p, r, d)
 	}
 	for _, d := range e.unexplained {
-		reportUnexplained(p, r, d, authors)
+		reportUnexplained(ctx, p, r, d)
 	}
 	return err
 }
@@ -70,37 +70,60 @@ func reportEdit(p *Pass, r managed.Record, d compare.Difference) {
 	if d.MovedTo != "" {
 		path = path.Parent().Field(d.MovedTo)
 	}
-	s := p.reportLoss(r, d).by(p.Object.Managers.Owners(r.Live, r.At.Schema, path)...)
+	owners := p.Object.Managers.Owners(r.Live, r.At.Schema, path)
+	s := p.reportLoss(r, d).by(owners...)
+	// Both come of passing the whole object through Go types.
+	mayBeTyped := len(owners) == 0 || len(p.Object.Managers.Where(func(m managed.Manager) bool { return slices.Contains(owners, m.Name) && m.MayBeTyped() })) > 0
 	s.Severity = v1alpha1.SeverityWarning
+	const pauseWriter = "Roll back or pause the writer that the finding names." + recoverHint
 	switch {
-	case d.MovedTo != "":
+	case d.MovedTo != "" && mayBeTyped:
 		s.saying(fmt.Sprintf("A write since the apply has moved this value to the field %q beside it.", d.MovedTo),
-			"Fix the writer so that it keeps the value under the key that was applied."+recoverHint)
-	case d.ZeroDefaulted():
+			pauseWriter, "make the writer keep the value under the key that was applied.")
+	case d.ZeroDefaulted() && mayBeTyped:
 		s.saying("The manifest sets an explicit zero or false here, and a later write has put the default in its place.",
-			"Make the field a pointer in the writer's Go types, so that omitempty keeps an explicit zero."+recoverHint)
+			pauseWriter, "make the field a pointer in the writer's Go types, so that omitempty keeps an explicit zero.")
+	case d.Before == nil:
+		s.Severity, s.Loss = v1alpha1.SeverityInfo, nil
+		s.saying("The manifest has a null here, which a client-side apply takes to mean that the key is to be left out.",
+			"Nothing, if the key is not needed. Otherwise give it another value, such as {}, or write the object with create or replace.", "")
 	default:
 		s.Severity, s.Loss = v1alpha1.SeverityInfo, nil
 		s.saying("The live object differs from the applied manifest here, as it does after a deliberate edit.",
-			"Nothing, if the edit was meant. Otherwise apply the manifest again.")
+			"Nothing, if the edit was meant. Otherwise apply the manifest again.", "")
+		// What an earlier schema pruned was never owned, and looks the same as what somebody has removed.
+		if d.Gone() && p.CRD.Generation > 1 {
+			p.NoteUnknownPast(p.Object)
+		}
 	}
 }
 
 // reportUnexplained judges a difference that nobody made and today's CRD would not make.
-func reportUnexplained(p *Pass, r managed.Record, d compare.Difference, authors []string) {
-	writersBug := d.MovedTo != "" || d.ZeroDefaulted()
-	switch {
-	case !writersBug && d.Gone():
-		p.reportLoss(r, d).by(authors...).saying(
-			"The applied manifest sets this field and nobody has removed it, but the live object lacks it: a schema or a converter has dropped it.",
-			"Check that today's CRD keeps the field."+recoverHint)
-	// Any other owner of the annotation may have copied an object that was edited before.
-	case !writersBug && p.HasWebhook() && slices.Contains(authors, managed.ClientSideApply):
-		p.reportLoss(r, d).by(authors...).saying(
-			"The live value differs from the applied one though nobody has edited it: conversion or a mutating admission webhook changed it.",
-			"If admission sets this value on purpose, put that value in the manifest. Otherwise mend the converter."+recoverHint,
-		).Severity = v1alpha1.SeverityWarning
-	default:
+func reportUnexplained(ctx context.Context, p *Pass, r managed.Record, d compare.Difference) {
+	managers := p.Object.Managers
+	// Only a converter changes a value. And an object that was copied may have been edited before.
+	mayBeConverted := p.HasWebhook() && managers.Applier(r) != ""
+	if d.MovedTo != "" || d.ZeroDefaulted() || d.Before == nil || !d.Gone() && !mayBeConverted || mayPredateAtomicity(r, d) {
 		reportEdit(p, r, d)
+		return
 	}
+	s := p.reportLoss(r, d).by(managers.ManifestAuthors()...)
+	seen, cause := "The applied manifest sets this field and nobody is recorded as removing it, but the live object lacks it.", "An earlier schema or converter has dropped it."
+	if !d.Gone() {
+		s.atMost(v1alpha1.SeverityWarning)
+		seen, cause = "The live value differs from the applied one, though nobody is recorded as editing it.", "An earlier converter has changed it."
+	}
+	if doubt := p.doubtAbout(ctx, d.Path); doubt != nil {
+		s.doubting(seen, doubt)
+		return
+	}
+	s.saying(seen+" "+cause, `Today's CRD keeps the value: apply the manifest again, or run "convaudit recover" for patches.`, "")
+}
+
+// mayPredateAtomicity reports whether a part of an atomic map or list may have been
+// removed on purpose while its parts had owners of their own. When an upgrade makes
+// it atomic, the server gives the whole to whoever owns the rest.
+func mayPredateAtomicity(r managed.Record, d compare.Difference) bool {
+	whole := r.At.Schema.Nearest(d.Path.Parent()).AtomicAncestor()
+	return whole != nil && d.Gone() && r.Live.Generation() > 1 && (whole.Type == "object" || len(d.Path) == len(whole.Path)+1)
 }

@@ -60,7 +60,8 @@ func compareWithBaseline(ctx context.Context, p *Pass, r managed.Record, then *c
 		}
 		return happened
 	}
-	hint := tense(recoverHint, "")
+	const holdUpgrade = "Hold the upgrade back, or first move the objects off this field."
+	rollBack := tense("Roll the release back."+recoverHint, holdUpgrade)
 
 	var diffs []compare.Difference
 	for _, d := range compare.DiffAcross(r.Then, r.Live, then.Schema, r.At.Schema) {
@@ -70,12 +71,17 @@ func compareWithBaseline(ctx context.Context, p *Pass, r managed.Record, then *c
 		case o.Managers.Untouched(r, d.Path) && compare.OnlyDefaults(d.After, d.To) && !compare.IsDefault(d.After, d.From):
 			s := p.reportLoss(r, d).saying(
 				tense("A new default has appeared here since the snapshot.", "A new default would appear here in live objects."),
-				"Check that the default is right for the existing objects, and set the field on those for which it is not.")
+				"Check that the default is right for the existing objects, and set the field on those for which it is not.", "")
 			// A default on a new field is routine. On an old one it changes what
 			// leaving the field out has meant.
 			if s.Severity, s.Loss = v1alpha1.SeverityInfo, nil; p.Proposed && d.From != nil {
 				s.Severity = v1alpha1.SeverityWarning
 			}
+		}
+	}
+	for _, d := range compare.Faint(r.Then, r.Live, r.At.Schema) {
+		if !compare.IsDefault(d.Before, then.Schema.At(d.Path)) {
+			diffs = append(diffs, d)
 		}
 	}
 	e, err := p.explain(ctx, r, diffs, managed.Deliberate)
@@ -84,21 +90,29 @@ func compareWithBaseline(ctx context.Context, p *Pass, r managed.Record, then *c
 		if !secondary || !d.Source().SeenIn(compare.Root(o.Current, p.Storage.Schema)) {
 			p.reportLoss(r, d).saying(
 				tense("This field has been pruned since the snapshot", "This field would be pruned from live objects")+", because "+undeclared(d.Path, r.At)+".",
-				tense(schemaRemedy(d.Path, r.At)+recoverHint, fmt.Sprintf("Keep the field in %s, or move the objects off it before the upgrade.", r.At.Name)))
+				tense(restoreSchema+recoverHint, holdUpgrade), schemaRemedy(d.Path, r.At))
 		}
 	}
 	for _, d := range e.converted {
 		p.reportLoss(r, d, p.Storage).saying(
 			fmt.Sprintf("%s, conversion between %s and %s %s.", tense("Since the snapshot", "With the proposed CRD"), r.At.Name, p.Storage.Name, effect(d)),
-			p.converterRemedy(d, r.At)+hint)
+			rollBack, p.converterRemedy(d, r.At))
 	}
 	p.reportRewritten(r, e, "The object no longer has what the snapshot has")
 	for _, d := range e.unexplained {
-		if o.Managers.IntentOf(r, d) == managed.Unintended {
-			p.reportLoss(r, d).saying(
-				tense("Nobody has edited this field since the snapshot, but the upgrade ", "The upgrade ")+effect(d)+".",
-				"Find the change of schema or converter that does it, and undo that."+hint)
+		if o.Managers.IntentOf(r, d) != managed.Unintended {
+			continue
 		}
+		s := p.reportLoss(r, d)
+		// Without an edit of the object, there was none for admission to change either.
+		if !o.Managers.Untouched(r, d.Path) {
+			if doubt := p.doubtAbout(ctx, d.Path); doubt != nil {
+				s.doubting("The object no longer has what the snapshot has, though the field is still owned.", doubt)
+				continue
+			}
+		}
+		s.saying(tense("Nobody has edited this field since the snapshot, but the upgrade ", "The upgrade ")+effect(d)+".",
+			rollBack, "find the change of schema or converter that does it, and undo that.")
 	}
 	return err
 }
@@ -115,7 +129,7 @@ func checkRemovedFields(_ context.Context, p *Pass) error {
 			if now != nil && now.Schema.At(node.Path) == nil && now.Schema.At(node.Parent.Path) != nil {
 				p.report(v1alpha1.SeverityInfo, v1alpha1.ReasonFieldLost, node.Path, now).saying(
 					fmt.Sprintf("The proposed CRD removes this field from %s, and no live object loses a value by it.", now.Name),
-					"Check that no manifest or client still sets it.")
+					"Check that no manifest or client still sets it.", "")
 			}
 		}
 	}

@@ -64,7 +64,7 @@ func compareAcrossVersions(p *Pass) (err error) {
 	for _, d := range departed {
 		s := p.reportLoss(r, d, then).saying(
 			fmt.Sprintf("The object had this value at %s, and it is nowhere to be seen at %s.", then.Name, p.Storage.Name),
-			fmt.Sprintf("Check whether it has another form now. If not, give it a place in %s.", p.Storage.Name)+recoverHint)
+			"Check whether it has another form now. If not, roll the release back."+recoverHint, fmt.Sprintf("give the value a place in %s.", p.Storage.Name))
 		if len(arrived) > 0 {
 			s.Severity, err = v1alpha1.SeverityInfo, errNoCommonVersion
 		}

@@ -4,15 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"sync"
 
 	"github.com/convaudit/convaudit/api/v1alpha1"
+	"github.com/convaudit/convaudit/internal/audit/findings"
 	"github.com/convaudit/convaudit/internal/audit/proof"
 	"github.com/convaudit/convaudit/internal/convert"
 	"github.com/convaudit/convaudit/internal/schema"
 )
 
 // Conversion names the objects on which the webhook fails.
-var Conversion = &Check{Name: "conversion", Object: checkConversion, NeedsConverter: true}
+var Conversion = &Check{Name: "conversion", Object: checkConversion, Kind: reportLockedOutWriters, NeedsConverter: true}
 
 // Crashes reports the made-up objects on which the webhook has dropped the
 // connection, whichever check sent them. It is part of every audit, and runs last.
@@ -21,34 +24,74 @@ var Crashes = &Check{Name: Conversion.Name, Kind: reportCrashes}
 func checkConversion(ctx context.Context, p *Pass) error {
 	for _, view := range p.Object.Views {
 		if failure, ok := errors.AsType[*convert.RejectedError](view.Err); ok {
-			reportFailure(p, proof.Request{Verb: proof.Get, Version: view.Name}, failure,
+			s := reportFailure(p, proof.Request{Verb: proof.Get, Version: view.Name}, failure, p.Object.Managers.At(view.Name).Names(),
 				fmt.Sprintf("The object cannot be read at %s because %s, which also fails every list at %[1]s.", view.Name, failure.Cause))
+			p.unreadable.add(view.Version, p.Object.Ordinal, s.Observation)
 		}
 	}
 	rewrites, err := p.Rewrites(ctx, p.Object)
 	for _, w := range rewrites {
 		if w.Refusal != nil {
-			reportFailure(p, w.Request, w.Refusal,
-				fmt.Sprintf("The object cannot be written back at %s because %s.", w.Version, w.Refusal.Cause)).by(w.Writers...).proving(proof.Refusal(w.Requests()...))
+			reportFailure(p, w.Request, w.Refusal, w.Writers,
+				fmt.Sprintf("The object cannot be written back at %s because %s.", w.Version, w.Refusal.Cause)).proving(proof.Refusal(w.Requests()...))
 		}
 	}
 	return err
 }
 
-func reportFailure(p *Pass, request proof.Request, failure *convert.RejectedError, message string) *sighting {
-	s := p.report(v1alpha1.SeverityError, v1alpha1.ReasonConversionFailed, nil, p.Version(request.Version)).proving(proof.Refusal(request))
+func reportFailure(p *Pass, request proof.Request, failure *convert.RejectedError, writers []string, message string) *sighting {
+	at := p.Version(request.Version)
+	s := p.report(p.unusable(at, writers), v1alpha1.ReasonConversionFailed, nil, at).by(writers...).proving(proof.Refusal(request))
 	if failure.Reply != "" {
 		s.After = failure.Reply
 	}
-	if failure.Annotations {
+	const reason, mend = "The webhook's log, or --show-values, gives its reason. ", "make the converter handle every object that the schema allows."
+	switch {
+	case failure.Annotations:
 		s.Path = schema.Annotations
-		return s.saying(message, fmt.Sprintf("Make the converter stash only what %s has no place for, or make the object smaller at %s.", request.Version, p.Storage.Name))
+		return s.saying(message, fmt.Sprintf("Make the object smaller at %s, or stop serving %s.", p.Storage.Name, at.Name),
+			fmt.Sprintf("make the converter stash only what %s has no place for.", at.Name))
+	case at == p.Storage:
+		return s.saying(message, reason+"The object is still stored at an older version, and no write of it succeeds until the release is rolled back or mended.", mend)
 	}
-	remedy := fmt.Sprintf("Mend the converter, or edit the object at %s.", p.Storage.Name)
-	if request.Version == p.Storage.Name {
-		remedy = "The object is still stored at an older version, and no write of it succeeds until the converter is mended."
+	return s.saying(message, reason+fmt.Sprintf("Edit the object at %s so that it converts, or stop serving %s.", p.Storage.Name, at.Name), mend)
+}
+
+// unreadable remembers, for each version and path, the first object that cannot be
+// read. It is safe for concurrent use.
+type unreadable struct {
+	mu    sync.Mutex
+	first []unreadableObject
+}
+
+type unreadableObject struct {
+	findings.Observation
+	at      *convert.Version
+	ordinal uint32
+}
+
+func (u *unreadable) add(at *convert.Version, ordinal uint32, seen findings.Observation) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	switch i := slices.IndexFunc(u.first, func(other unreadableObject) bool { return other.at == at && slices.Equal(other.Path, seen.Path) }); {
+	case i < 0:
+		u.first = append(u.first, unreadableObject{seen, at, ordinal})
+	case ordinal < u.first[i].ordinal:
+		u.first[i] = unreadableObject{seen, at, ordinal}
 	}
-	return s.saying(message, "The webhook's log, or --show-values, gives its reason. "+remedy)
+}
+
+// reportLockedOutWriters raises a failed read to an error if anybody writes any
+// object at its version, since one object fails that writer's lists.
+func reportLockedOutWriters(_ context.Context, p *Pass) error {
+	for _, failed := range p.unreadable.first {
+		everyone := p.Everyone(failed.at)
+		if writers := everyone.Writers(everyone.All(), nil); len(writers) > 0 {
+			failed.Severity, failed.Writers = v1alpha1.SeverityError, writers
+			p.sightings = append(p.sightings, &sighting{Observation: failed.Observation})
+		}
+	}
+	return nil
 }
 
 func reportCrashes(ctx context.Context, p *Pass) error {
@@ -61,7 +104,8 @@ func reportCrashes(ctx context.Context, p *Pass) error {
 		}
 		s := p.report(v1alpha1.SeverityInfo, v1alpha1.ReasonConversionFailed, c.Path, c.Subject.Route...).saying(
 			fmt.Sprintf("%s is valid, and makes the webhook drop the connection, as it does on a panic.", capitalized(edit)),
-			"The webhook's log gives the cause. Make the converter handle every object that the schema allows, or tighten the schema.")
+			"Refuse such objects with an admission policy, since one of them fails every list. The webhook's log gives the cause.",
+			"make the converter handle every object that the schema allows, or tighten the schema.")
 		// Text that a converter parses may have rules that only admission knows.
 		_, isText := c.Edit.Value.(string)
 		rules := c.Edit.Node.Constraints()

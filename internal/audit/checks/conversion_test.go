@@ -11,7 +11,7 @@ func TestConversion(t *testing.T) {
 	rename := func(d Doc) { d.Set("metadata.name", "other") }
 	run(t, checks.Conversion, map[string]scenario{
 		"converts":   {v1: colored, object: red},
-		"unreadable": {v1: colored, down: rename, object: red, want: []string{"error ConversionFailed"}},
-		"unwritable": {v1: colored, up: rename, object: red, want: []string{"error ConversionFailed"}},
+		"unreadable": {v1: colored, down: rename, object: red, want: []string{"warning ConversionFailed"}},
+		"unwritable": {v1: colored, up: rename, object: red, want: []string{"warning ConversionFailed"}},
 	})
 }

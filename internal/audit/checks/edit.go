@@ -37,6 +37,11 @@ func checkEdit(ctx context.Context, p *Pass) error {
 		err = cmp.Or(err, e.fillUnusedFields(ctx))
 		e.reportAll(ctx)
 	}
+	for _, e := range editors {
+		if err = cmp.Or(err, e.reportUnusualValues(ctx)); e.isDirect() {
+			err = cmp.Or(err, e.reportCasualties(ctx))
+		}
+	}
 	return err
 }
 
@@ -148,44 +153,47 @@ func (e *editor) reportAll(ctx context.Context) {
 		return e.report(severity, reason, path, e.version, e.Storage)
 	}
 
+	avoid := e.avoid(at)
 	for path, trials := range rollUpTrials(at, changes, having(experiment.Overridden)) {
 		s := report(warning, v1alpha1.ReasonEditIgnored, path).among(users, path)
 		message := fmt.Sprintf("An edit of this field at %s is undone in conversion, which restores the old value from an annotation.", at.Name)
 		if only := onlyInSome(trials, changes); only != nil {
-			s.Objects, s.Writers = only, users.Writers(only)
+			s.Objects, s.Writers = only, users.Writers(only, path)
 			message += " That depends on the object: those named were tried, and others like them are affected too."
 		}
 		s.Severity = atRisk(s.Writers)
-		s.provingAny(ctx, trials...).saying(message, stashRemedy(at))
+		s.provingAny(ctx, ofUsedFields(trials)...).saying(message, avoid, stashRemedy(at))
 	}
 	for path, trials := range rollUpTrials(at, e.trials[experiment.Set], having(experiment.Ignored)) {
-		report(warning, v1alpha1.ReasonFieldLost, path).provingAny(ctx, trials...).saying(
+		report(warning, v1alpha1.ReasonFieldLost, path).provingAny(ctx, ofUsedFields(trials)...).saying(
 			fmt.Sprintf("Both %s and %s declare this field, but a value written to it at %[1]s cannot be read back.", at.Name, e.Storage.Name),
-			e.converterRemedy(compare.Difference{Path: path}, e.version))
+			e.replaceOrRollBack(path, at), e.converterRemedy(compare.Difference{Path: path}, e.version))
 	}
 	for _, t := range slices.Concat(e.trials[experiment.Remove], e.trials[experiment.Rearrange], e.trials[experiment.Extend], e.trials[experiment.SetZero]) {
 		switch {
 		case t.Outcome == experiment.Refused && e.goesWithItsSiblings(ctx, t):
 			report(info, v1alpha1.ReasonConversionFailed, t.Path).saying(
 				fmt.Sprintf("The webhook refuses an object that has the fields beside this one and not this one, which %s allows.", at.Name),
-				"Say in the schema that the fields go together, with a CEL rule.")
+				"Set these fields together, or none of them.", "say in the schema that the fields go together, with a CEL rule.")
 		case t.Outcome == experiment.Refused:
 			report(warning, v1alpha1.ReasonConversionFailed, t.Path).among(users, t.Path).provingAny(ctx, t).saying(
 				fmt.Sprintf("An update at %s that %s is valid, and the webhook then fails to convert the object.", at.Name, describeEdit(t.Edit)),
-				"Make the converter handle every object that the schema allows, and match stashed items by their key. Or tighten the schema.")
+				avoid, "make the converter handle every object that the schema allows, and match stashed items by their key. Or tighten the schema.")
 		case t.Outcome == experiment.Ignored && t.Action == experiment.Extend && e.isDirect():
 			report(warning, v1alpha1.ReasonFieldLost, t.Path).among(users, t.Path).provingAny(ctx, t).saying(
-				fmt.Sprintf("This field takes several entries at %s, and conversion to %s keeps only one.", at.Name, e.Storage.Name), oneEntryRemedy(at))
+				fmt.Sprintf("This field takes several entries at %s, and conversion to %s keeps only one.", at.Name, e.Storage.Name),
+				"Keep this field to one entry.", oneEntryRemedy(at))
 		case t.Outcome == experiment.Ignored && t.Action == experiment.Extend:
 			report(info, v1alpha1.ReasonFieldLost, t.Path).saying(
-				fmt.Sprintf("This field takes several entries at %s, and any write at %s would keep only one.", at.Name, e.version.Name), oneEntryRemedy(at))
+				fmt.Sprintf("This field takes several entries at %s, and any write at %s would keep only one.", at.Name, e.version.Name),
+				e.avoid(e.version), oneEntryRemedy(at))
 		case t.Outcome == experiment.Ignored && compare.Zero(t.Value) && t.Action != experiment.Remove:
 			report(warning, v1alpha1.ReasonValueChanged, t.Path).provingAny(ctx, t).saying(
-				fmt.Sprintf("An explicit zero or false written here at %s is dropped in conversion, and the default takes its place.", at.Name), pointerRemedy)
+				fmt.Sprintf("An explicit zero or false written here at %s is dropped in conversion, and the default takes its place.", at.Name), avoid, pointerRemedy)
 		// The old value stays, so no data is lost, and setting a new one works.
 		case t.Outcome == experiment.Overridden && t.Action == experiment.Remove && t.Node.Leaf():
 			report(info, v1alpha1.ReasonEditIgnored, t.Path).saying(
-				fmt.Sprintf("This field cannot be removed at %s: conversion restores it from an annotation.", at.Name), stashRemedy(at))
+				fmt.Sprintf("This field cannot be removed at %s: conversion restores it from an annotation.", at.Name), avoid, stashRemedy(at))
 		}
 	}
 	e.reportDisplaced(ctx)
@@ -226,18 +234,18 @@ func (e *editor) reportDisplaced(ctx context.Context) {
 		d := byList[list][max(slices.IndexFunc(byList[list], func(d experiment.Displacement) bool { return d.Moved }), 0)]
 		path, at := findings.RollUp(paths, nil, d.Node.Path.Entry())[0], e.route[0]
 		s := e.report(v1alpha1.SeverityWarning, v1alpha1.ReasonFieldLost, path, e.version, e.Storage).among(e.Everyone(d.Subject.Route.End()), path)
-		s.Severity = atRisk(s.by(e.Everyone(at).Writers(s.Objects)...).Writers)
+		s.Severity = atRisk(s.by(e.Everyone(at).Writers(s.Objects, path)...).Writers)
 		s.proving(&proof.Proof{Object: d.Subject.Object.ObjectReference, Requests: d.Subject.Requests(d.Sent, "edits other fields"), Then: d.Where})
 		if d.Moved {
 			s.saying(fmt.Sprintf("When an item of the list is removed or moved at %s, this value lands on the wrong item: the converter restores it by position.", at.Name),
-				"Make the converter match stashed items by their key, not by their position.").Reason = v1alpha1.ReasonValueMoved
+				e.avoid(at), "make the converter match stashed items by their key, not by their position.").Reason = v1alpha1.ReasonValueMoved
 		} else {
 			s.saying(fmt.Sprintf("The converter restores this value from its annotation only while the object is unchanged, so an edit of other fields at %s drops it.", at.Name),
-				"Make the converter restore what it has stashed even when other fields have changed.")
+				e.avoid(at), "make the converter restore what it has stashed even when other fields have changed.")
 		}
 	}
 }
 
 func oneEntryRemedy(at *convert.Version) string {
-	return fmt.Sprintf("Have the converter stash the other entries and restore them, or limit the field to one entry in %s.", at.Name)
+	return fmt.Sprintf("have the converter stash the other entries and restore them, or limit the field to one entry in %s.", at.Name)
 }

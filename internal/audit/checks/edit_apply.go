@@ -10,7 +10,6 @@ import (
 	"github.com/convaudit/convaudit/internal/audit/experiment"
 	"github.com/convaudit/convaudit/internal/audit/managed"
 	"github.com/convaudit/convaudit/internal/convert"
-	"github.com/convaudit/convaudit/internal/schema"
 )
 
 // checkRemovalByApply takes fields out of the manifests of server-side appliers.
@@ -45,7 +44,7 @@ func checkRemovalByApply(ctx context.Context, p *Pass) error {
 			if err != nil {
 				return err
 			}
-			inAtomic[t.Path.Pattern()] = slices.ContainsFunc(in.Effects(in.Removed), func(d compare.Difference) bool { return liesInAtomic(beside.Schema.Nearest(d.Path)) })
+			inAtomic[t.Path.Pattern()] = slices.ContainsFunc(in.Effects(in.Removed), func(d compare.Difference) bool { return beside.Schema.Nearest(d.Path).AtomicAncestor() != nil })
 		}
 		for _, atomic := range []bool{true, false} {
 			for path, stuck := range rollUpTrials(at, trials, func(t experiment.Trial) bool {
@@ -55,10 +54,10 @@ func checkRemovalByApply(ctx context.Context, p *Pass) error {
 				because := "does not show it as a field of its own"
 				if atomic {
 					s.Severity, because = v1alpha1.SeverityWarning, "holds it in an atomic list or map"
-					s.among(objects, path).provingAny(ctx, stuck...)
+					s.among(objects, path).by(objects.Writers(s.Objects, nil)...).provingAny(ctx, stuck...)
 				}
 				s.saying(fmt.Sprintf("A key that is taken out of the manifest stays in the object after a server-side apply at %s, because a manager is recorded at %s, which %s.", at.Name, beside.Name, because),
-					fmt.Sprintf("Move every writer to %s and remove the entries at %s from metadata.managedFields. Until then, remove such keys with a patch.", at.Name, beside.Name))
+					fmt.Sprintf("Move every writer to %s and remove the entries at %s from metadata.managedFields. Until then, remove such keys with a patch.", at.Name, beside.Name), "")
 			}
 		}
 	}
@@ -108,8 +107,4 @@ func tryRemovals(ctx context.Context, p *Pass, o *experiment.Object, applier man
 		}
 	}
 	return trials, nil
-}
-
-func liesInAtomic(node *schema.Node) bool {
-	return node != nil && (node.Atomic() || liesInAtomic(node.Parent))
 }

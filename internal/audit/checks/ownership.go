@@ -3,12 +3,10 @@ package checks
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/convaudit/convaudit/api/v1alpha1"
 	"github.com/convaudit/convaudit/internal/audit/compare"
 	"github.com/convaudit/convaudit/internal/audit/experiment"
-	"github.com/convaudit/convaudit/internal/audit/experiment/sample"
 	"github.com/convaudit/convaudit/internal/audit/findings"
 	"github.com/convaudit/convaudit/internal/audit/managed"
 	"github.com/convaudit/convaudit/internal/audit/proof"
@@ -40,6 +38,7 @@ func checkOwnership(ctx context.Context, p *Pass) error {
 			errs = append(errs, err)
 			continue
 		}
+		errs = append(errs, owner{p, m, at, live}.explainLabels(ctx))
 		for _, missing := range m.Absences(live, at.Schema) {
 			errs = append(errs, owner{p, m, at, live}.explain(ctx, missing))
 		}
@@ -55,34 +54,6 @@ type owner struct {
 	live    document.Content
 }
 
-// absenceCause is why an owned field is missing.
-type absenceCause int
-
-const (
-	// undecided means that no value could be tried in the field.
-	undecided absenceCause = iota
-	// wasBlank means that it may have held only a zero, and reexpressed that its value has another form.
-	wasBlank
-	reexpressed
-	// pruned means that the version does not declare it.
-	pruned
-	// unstorable means that what is written there does not come back, and undone that a stash is why.
-	unstorable
-	undone
-	// wiped means that a write at another version drops it.
-	wiped
-	// vanished means that today's CRD would have kept it, whatever it was.
-	vanished
-)
-
-type absenceVerdict struct {
-	cause absenceCause
-	// via is the version at which a write wipes the field.
-	via *convert.Version
-	// alias is where an unstorable value does reach the storage version.
-	alias *schema.Node
-}
-
 // explain judges each leaf of an absence, and reports the highest nodes that
 // hold a loss and nothing that was re-expressed.
 func (w owner) explain(ctx context.Context, missing managed.Absence) error {
@@ -94,138 +65,53 @@ func (w owner) explain(ctx context.Context, missing managed.Absence) error {
 		verdict, err := w.judge(ctx, leaf)
 		switch errs = append(errs, err); verdict.cause {
 		case wasBlank:
+		case mayHaveBeenZero:
+			w.NoteUnknownPast(w.Object)
 		case reexpressed:
 			sound = append(sound, leaf.Path)
 		default:
 			leaves, verdicts, harmed = append(leaves, leaf), append(verdicts, verdict), append(harmed, leaf.Path)
 		}
 	}
+	judged := len(errs)
+	if len(harmed) > 0 && len(sound) == 0 && verdicts[0].cause != vanished {
+		route := experiment.Route{w.at, w.at}
+		if via := verdicts[0].via; via != nil {
+			route = experiment.Route{w.at, via, w.at}
+		}
+		var err error
+		sound, err = w.SoundMembers(ctx, experiment.NewSubject(w.Object, w.live, route...), missing.Path, harmed)
+		errs = append(errs, err)
+	}
 	for i, path := range findings.RollUp(harmed, sound, missing.Path) {
 		// One field that cannot be stored says nothing against its parent.
-		if len(sound) == 0 && (len(errs) > 1 || verdicts[i].cause != unstorable) {
+		if len(sound) == 0 && (judged > 1 || verdicts[i].cause != unstorable) {
 			path = missing.Path
 		}
-		w.reportAbsence(path, leaves[i], verdicts[i])
+		w.reportAbsence(ctx, path, leaves[i], verdicts[i])
 	}
 	return worst(errs...)
 }
 
-func (w owner) judge(ctx context.Context, leaf managed.Absence) (absenceVerdict, error) {
-	// Go clients write a template's creationTimestamp as null. The server drops
-	// that, and any other blank in the metadata of an embedded resource.
-	last, node := len(leaf.Path)-1, leaf.Node
-	inEmbeddedMetadata := last > 1 && leaf.Path[last-1].Name == "metadata" && node != nil && w.at.Schema.At(leaf.Path[:last-1]).XEmbeddedResource
-	// A container that is owned without any member was empty, or else it is others who own the members.
-	isContainer := node.Described() && !node.Leaf() && !node.Atomic() && !node.Choice && node.Parent.Item != node
-	_, stillStored := leaf.Path.Get(w.Object.Current)
-	switch {
-	case leaf.Path[last].Name == "creationTimestamp", inEmbeddedMetadata, isContainer, node == nil && stillStored, w.appliedAsBlank(leaf):
-		return absenceVerdict{cause: wasBlank}, nil
-	case node == nil:
-		return absenceVerdict{cause: pruned}, nil
-	}
-
-	s := experiment.NewSubject(w.Object, w.live, w.at, w.at)
-	s.Stash = experiment.Stash(w.live, w.Object.Current)
-	// Where only the field is missing, its neighbours are the ones that it had.
-	field := experiment.Edit{Path: leaf.Path, Node: node}
-	if _, hasRoom := leaf.Path.Parent().Get(w.live); node.Described() && (!hasRoom || leaf.Path[last].Index < 0) {
-		field.Path = nil
-	}
-	// The presence of a list item or a map entry is data, whatever its value.
-	isEntry := node.Entry() || slices.ContainsFunc(leaf.Path, func(step schema.Step) bool { return step.Index < 0 })
-	return experiment.Ask(w.Lab, w.Object, s.Question(fmt.Sprint("absence ", isEntry), leaf.Path), func() (absenceVerdict, error) {
-		return w.tryValue(ctx, s, field, isEntry)
-	})
-}
-
-// appliedAsBlank reports whether the manager's own manifest shows that nothing was lost.
-func (w owner) appliedAsBlank(leaf managed.Absence) bool {
-	if leaf.Node.Entry() || !slices.Contains(w.Object.Managers.ManifestAuthors(), w.manager.Name) {
-		return false
-	}
-	manifest, _ := managed.LastApplied(w.live)
-	value, found := leaf.Path.Get(manifest)
-	return found && manifest.Version() == w.at.Name && compare.Blank(value, leaf.Node)
-}
-
-// tryValue writes a real value in a missing field, and follows it through each version.
-func (w owner) tryValue(ctx context.Context, direct *experiment.Subject, field experiment.Edit, isEntry bool) (absenceVerdict, error) {
-	subjects := []*experiment.Subject{direct}
-	for _, via := range w.Converted() {
-		if via != w.at {
-			subjects = append(subjects, experiment.NewSubject(w.Object, w.live, w.at, via, w.at))
-		}
-	}
-	for _, s := range subjects {
-		trials, err := w.TryValues(ctx, s, field)
-		here := trials[0].Outcome
-		if err == nil {
-			// That it is kept beside other neighbours does not excuse its loss beside these.
-			err = w.RetryInOtherSettings(ctx, s, trials)
-		}
-		switch {
-		case err != nil || trials[0].Outcome == experiment.Untested:
-			return absenceVerdict{}, err
-		case trials[0].Outcome == experiment.Elsewhere:
-			return absenceVerdict{cause: reexpressed}, nil
-		case here == experiment.Overridden:
-			return absenceVerdict{cause: undone}, nil
-		case here == experiment.Ignored && s != direct:
-			return absenceVerdict{cause: wiped, via: s.Route[1]}, nil
-		case here == experiment.Ignored:
-			alias, err := w.Counterpart(ctx, experiment.NewSubject(w.Object, w.live, w.at, w.Storage), field.Node)
-			if alias != nil && schema.Covers(alias.Pattern, field.Node.Pattern) {
-				alias = nil
+// explainLabels reports the owned labels that are missing because conversion drops them.
+func (w owner) explainLabels(ctx context.Context) error {
+	for _, path := range w.manager.MissingLabels(w.live) {
+		for _, via := range w.Converted() {
+			s := experiment.NewSubject(w.Object, w.live, w.at, via, w.at)
+			verdict, err := w.DropsKey(ctx, s, path)
+			if err != nil {
+				return err
 			}
-			return absenceVerdict{cause: unstorable, alias: alias}, err
-		}
-	}
-	return w.tryZero(ctx, subjects, field, isEntry)
-}
-
-// tryZero sees whether a field that keeps a real value drops a zero. managedFields
-// does not tell which of the two it held.
-func (w owner) tryZero(ctx context.Context, subjects []*experiment.Subject, field experiment.Edit, isEntry bool) (absenceVerdict, error) {
-	// A read does not apply the defaults of a version that is not stored.
-	if field.Node.DefaultValue() != nil {
-		return absenceVerdict{cause: wasBlank}, nil
-	}
-	zeros := []any{sample.Zero(field.Node)}
-	if !field.Node.Described() {
-		zeros = []any{"", int64(0), false, []any{}, map[string]any{}, nil}
-	}
-	for _, s := range subjects {
-		if field.Node.FreeForm() {
-			// A Go type has fields, where the schema seems to have entries.
-			typed, err := w.DropsUnknown(ctx, s, field.Path)
-			if err != nil || typed == experiment.Undecided {
-				return absenceVerdict{}, err
-			}
-			isEntry = typed == experiment.Safe
-		}
-		for _, zero := range zeros {
-			if isEntry || !w.at.Accepts(zero, field.Node) {
-				break
-			}
-			field.Action, field.Value = experiment.SetZero, zero
-			_, placed := s.Edited(field)
-			r, err := w.Send(ctx, s, field)
-			switch _, kept := placed[0].Path.Get(r.Seen); {
-			case err != nil || r.Sent == nil && w.Exhausted():
-				return absenceVerdict{}, err
-			case r.Seen != nil && !kept && field.Node.Choice:
-				return absenceVerdict{cause: unstorable}, nil
-			case r.Seen != nil && !kept:
-				return absenceVerdict{cause: wasBlank}, nil
+			if verdict == experiment.Harmed {
+				w.reportAbsence(ctx, path, managed.Absence{Path: path}, absenceVerdict{cause: wiped, via: via})
 			}
 		}
 	}
-	return absenceVerdict{cause: vanished}, nil
+	return nil
 }
 
-func (w owner) reportAbsence(path schema.Path, leaf managed.Absence, verdict absenceVerdict) {
-	const owned, again = "This field is still owned but missing", " Then have its owner write the value again."
+func (w owner) reportAbsence(ctx context.Context, path schema.Path, leaf managed.Absence, verdict absenceVerdict) {
+	const owned = "This field is still owned but missing"
 	if len(path) > 1 && w.at.Schema.At(path.Parent()).Bare() {
 		path = path.Parent()
 	}
@@ -243,24 +129,31 @@ func (w owner) reportAbsence(path schema.Path, leaf managed.Absence, verdict abs
 		// It may never have been anything but the default.
 		s.Severity = v1alpha1.SeverityInfo
 	}
+	if leaf.Node.Described() && leaf.Node.Type == "boolean" && len(leaf.Path) == len(path) && !leaf.Node.Entry() && leaf.Node.DefaultValue() == nil {
+		s.atMost(v1alpha1.SeverityWarning).caveat = " It may have held only false."
+	}
 	switch verdict.cause {
 	case pruned:
-		s.saying(fmt.Sprintf("%s, because %s.", owned, undeclared(path, w.at)), schemaRemedy(path, w.at)).InEtcd = true
+		s.saying(fmt.Sprintf("%s, because %s.", owned, undeclared(path, w.at)), restoreSchema, schemaRemedy(path, w.at)).InEtcd = true
 	case undone:
 		s.Reason, s.Versions = v1alpha1.ReasonEditIgnored, append(s.Versions, w.Storage.Name)
 		s.saying(fmt.Sprintf("%s: an edit of it at %s is undone in conversion, which restores the old value from an annotation.", owned, w.at.Name),
-			stashRemedy(w.at)+again)
+			w.avoid(w.at)+writeAgain, stashRemedy(w.at))
 	case unstorable:
 		if s.Versions = append(s.Versions, w.Storage.Name); verdict.alias != nil {
 			s.Alias = verdict.alias.Path
 		}
 		s.saying(fmt.Sprintf("%s: what is written here at %s does not survive conversion to %s and back.", owned, w.at.Name, w.Storage.Name),
-			w.converterRemedy(d, w.at)+again)
+			w.replaceOrRollBack(path, w.at)+writeAgain, w.converterRemedy(d, w.at))
 	case wiped:
 		s.Versions = append(s.Versions, verdict.via.Name)
 		s.by(append(w.Object.Managers.At(verdict.via.Name).Names(), w.manager.Name)...).saying(
-			fmt.Sprintf("%s: any write at %s wipes it.", owned, verdict.via.Name), w.converterRemedy(d, verdict.via)+again)
+			fmt.Sprintf("%s: any write at %s wipes it.", owned, verdict.via.Name), w.avoid(verdict.via)+writeAgain, w.converterRemedy(d, verdict.via))
 	default:
-		s.saying(owned+": an earlier schema or converter, or a mutating admission webhook, dropped it.", "Check that today's CRD keeps the field."+again)
+		if doubt := w.doubtAbout(ctx, path); doubt != nil {
+			s.doubting(owned+".", doubt)
+			return
+		}
+		s.saying(owned+": an earlier schema or converter has dropped it.", "Today's CRD keeps the field, so have its owner write the value again.", "")
 	}
 }

@@ -21,15 +21,21 @@ type Kind struct {
 	// Proposed is true when the CRD is not installed yet, and the objects are
 	// what it would make of the live ones.
 	Proposed bool
+	// Cluster is what surrounds the objects.
+	Cluster Cluster
+	// Outage is set, once the objects have been read, if the server itself cannot convert them.
+	Outage *Outage
 	// Found is what the checks have observed so far.
 	Found findings.Set
 	// Partial is true once it is known that the audit does not see all that etcd holds.
 	Partial atomic.Bool
+
+	unreadable unreadable
 }
 
 // NewKind starts an audit. Without probes, the webhook is sent only live objects.
 func NewKind(converter *convert.Converter, probes bool) *Kind {
-	return &Kind{Lab: experiment.New(converter, probes)}
+	return &Kind{Lab: experiment.New(converter, probes), Cluster: noCluster{}}
 }
 
 // Pass is one run of one check.
@@ -45,11 +51,13 @@ type Pass struct {
 type sighting struct {
 	findings.Observation
 	pass *Pass
+	// caveat ends the message, and says why the severity is lower than it might be.
+	caveat string
 }
 
 // report starts an observation.
 func (p *Pass) report(severity v1alpha1.Severity, reason v1alpha1.Reason, path schema.Path, versions ...*convert.Version) *sighting {
-	s := &sighting{findings.Observation{Severity: severity, Reason: reason, Path: path}, p}
+	s := &sighting{Observation: findings.Observation{Severity: severity, Reason: reason, Path: path}, pass: p}
 	for _, v := range versions {
 		s.Versions = append(s.Versions, v.Name)
 	}
@@ -61,6 +69,7 @@ func (p *Pass) report(severity v1alpha1.Severity, reason v1alpha1.Reason, path s
 func (p *Pass) reportDifference(severity v1alpha1.Severity, d compare.Difference, versions ...*convert.Version) *sighting {
 	s := p.report(severity, reasonFor(d), d.Path, versions...)
 	s.Before, s.After = d.Before, d.After
+	s.temper(d, versions)
 	return s
 }
 
@@ -69,12 +78,12 @@ func (p *Pass) reportUndecided(d compare.Difference, at *convert.Version, seen s
 	p.NoteUndecided(p.Object, at, d.Path)
 	return p.reportDifference(v1alpha1.SeverityInfo, d, at).saying(
 		seen+" No experiment could tell whether that is a loss, or the same in another form.",
-		"Audit again with probes on and the webhook reachable. If they are, audit fewer objects, or check this one yourself.")
+		"Audit again with probes on and the webhook reachable. If they are, audit fewer objects, or check this one yourself.", "")
 }
 
 // reportUnreadable observes that the check cannot parse what it needs of the object.
 func (p *Pass) reportUnreadable(path schema.Path, message, remedy string) {
-	p.report(v1alpha1.SeverityInfo, v1alpha1.ReasonMalformedMetadata, path).saying(message, remedy).Unchecked = true
+	p.report(v1alpha1.SeverityInfo, v1alpha1.ReasonMalformedMetadata, path).saying(message, remedy, "").Unchecked = true
 }
 
 func reasonFor(d compare.Difference) v1alpha1.Reason {
@@ -89,16 +98,12 @@ func reasonFor(d compare.Difference) v1alpha1.Reason {
 	return v1alpha1.ReasonValueChanged
 }
 
-// atRisk is the severity of damage that a request will do, given who makes it.
-func atRisk(writers []string) v1alpha1.Severity {
-	if len(writers) > 0 {
-		return v1alpha1.SeverityError
+// saying words a sighting. The remedy is first what someone who only runs the CRD
+// can do today, and then, if anything, what its author must change.
+func (s *sighting) saying(message, today, author string) *sighting {
+	if s.Message, s.Remedy = message+s.caveat, today; author != "" {
+		s.Remedy += " For the CRD's author: " + author
 	}
-	return v1alpha1.SeverityWarning
-}
-
-func (s *sighting) saying(message, remedy string) *sighting {
-	s.Message, s.Remedy = message, remedy
 	return s
 }
 

@@ -45,7 +45,7 @@ func checkProjection(ctx context.Context, p *Pass) error {
 			case d.Change == compare.Added:
 				errs = append(errs, reportOnlyStashed(ctx, p, view, d))
 			default:
-				errs = append(errs, reportHidden(ctx, p, view, d))
+				errs = append(errs, reportHidden(ctx, p, view, d, harmed))
 			}
 		}
 	}
@@ -53,12 +53,22 @@ func checkProjection(ctx context.Context, p *Pass) error {
 }
 
 // reportHidden reports a stored value that a view neither shows nor reflects anywhere.
-func reportHidden(ctx context.Context, p *Pass, view *experiment.View, d compare.Difference) (failure error) {
+// It leaves out the parts that a write harms apart from the rest.
+func reportHidden(ctx context.Context, p *Pass, view *experiment.View, d compare.Difference, harmed []compare.Difference) (failure error) {
 	o := p.Object
+	if forbids(ctx, view.Version, view.Content, d.Path.InSecond(), d.Before) {
+		return nil
+	}
 	down, up := experiment.NewSubject(o, o.Current, p.Storage, view.Version), experiment.NewSubject(o, view.Content, view.Version, p.Storage)
 	var hidden, shown []schema.Path
 	for _, leaf := range d.Source().Leaves() {
 		if leaf.Schema.FreeForm() && compare.Empty(leaf.Value) {
+			continue
+		}
+		if slices.ContainsFunc(harmed, func(part compare.Difference) bool {
+			return len(part.Path) > len(d.Path) && leaf.Path.HasPrefix(part.Path)
+		}) {
+			shown = append(shown, leaf.Path)
 			continue
 		}
 		verdict, err := showing(ctx, p, down, up, leaf)
@@ -88,6 +98,11 @@ func reportHidden(ctx context.Context, p *Pass, view *experiment.View, d compare
 	return failure
 }
 
+// forbids reports whether a version's rules let a value stand at a path, but not in this object.
+func forbids(ctx context.Context, at *convert.Version, object document.Content, path schema.Path, value any) bool {
+	return at.Accepts(value, at.Schema.At(path)) && len(at.Validate(ctx, at.Prune(path.Set(object, value)))) > len(at.Validate(ctx, object))
+}
+
 // showing says whether a stored leaf shows in a view, in any field and form.
 func showing(ctx context.Context, p *Pass, down, up *experiment.Subject, leaf compare.Located) (experiment.Verdict, error) {
 	// A stash excuses what the version has no way to say.
@@ -112,7 +127,7 @@ func showing(ctx context.Context, p *Pass, down, up *experiment.Subject, leaf co
 // storage version has a field for it.
 func reportOnlyStashed(ctx context.Context, p *Pass, view *experiment.View, d compare.Difference) error {
 	o, path := p.Object, d.Path.InSecond()
-	if len(o.Current.Annotations()) == 0 {
+	if len(o.Current.Annotations()) == 0 || forbids(ctx, p.Storage, o.Current, d.Path, d.After) {
 		return nil
 	}
 	down, up := experiment.NewSubject(o, o.Current, p.Storage, view.Version), experiment.NewSubject(o, view.Content, view.Version, p.Storage)
@@ -148,5 +163,5 @@ func reportMismatch(p *Pass, d compare.Difference, has, lacks document.Content, 
 	then.ExpectedAt = has.Version()
 	p.reportDifference(v1alpha1.SeverityWarning, d, p.Storage, other).proving(&proof.Proof{Then: then}).saying(
 		fmt.Sprintf("Both %s and %s declare this field, but %[2]s shows %s whatever %[1]s holds.", has.Version(), lacks.Version(), shows),
-		p.converterRemedy(d, other))
+		fmt.Sprintf("Have clients read and write this field at %s.", has.Version()), p.converterRemedy(d, other))
 }

@@ -12,6 +12,8 @@ import (
 	"github.com/convaudit/convaudit/internal/audit/managed"
 	"github.com/convaudit/convaudit/internal/audit/proof"
 	"github.com/convaudit/convaudit/internal/convert"
+	"github.com/convaudit/convaudit/internal/document"
+	"github.com/convaudit/convaudit/internal/schema"
 )
 
 // This file is for the checks that compare an object with a record of its past.
@@ -29,6 +31,11 @@ type explanation struct {
 	edited, unexplained []compare.Difference
 }
 
+// missingFrom returns all that an object does not hold of a record.
+func missingFrom(record, object document.Content, at *convert.Version) []compare.Difference {
+	return append(compare.Missing(record, object, at.Schema), compare.Faint(record, object, at.Schema)...)
+}
+
 // explain writes what a record holds, in memory, to see which differences that
 // repeats. Those whose intent is among excused count as edits. The explanation
 // holds even with an error.
@@ -36,7 +43,7 @@ func (p *Pass) explain(ctx context.Context, r managed.Record, diffs []compare.Di
 	var declared []compare.Difference
 	for _, d := range diffs {
 		switch {
-		case d.To == nil:
+		case d.To == nil && !d.Path.HasPrefix(schema.Metadata):
 			e.pruned = append(e.pruned, d)
 		// Whatever conversion would do to the value, somebody has taken it out first.
 		case r.IsManifest && len(p.Object.Managers.ManifestAuthors()) > 0 && d.Change == compare.Removed && p.Object.Managers.IntentOf(r, d) == managed.Deliberate:
@@ -50,7 +57,7 @@ func (p *Pass) explain(ctx context.Context, r managed.Record, diffs []compare.Di
 		switch {
 		case slices.Contains(excused, p.Object.Managers.IntentOf(r, d)):
 			e.edited = append(e.edited, d)
-		case err != nil && p.mayHaveAnotherForm(r, d):
+		case err != nil && !d.Faint && p.mayHaveAnotherForm(r, d):
 			p.reportUndecided(d, r.At, "The live object no longer has this value.")
 		default:
 			e.unexplained = append(e.unexplained, d)
@@ -62,6 +69,8 @@ func (p *Pass) explain(ctx context.Context, r managed.Record, diffs []compare.Di
 			e.rewritten[via], e.unexplained, err = p.repeated(ctx, r, experiment.Route{r.At, via, r.At}, e.unexplained)
 		}
 	}
+	isFaint := func(d compare.Difference) bool { return d.Faint }
+	e.edited, e.unexplained = slices.DeleteFunc(e.edited, isFaint), slices.DeleteFunc(e.unexplained, isFaint)
 	if errors.Is(err, experiment.ErrNotSent) {
 		return e, nil
 	}
@@ -80,19 +89,28 @@ func (p *Pass) repeated(ctx context.Context, r managed.Record, route experiment.
 		// The record is the live object.
 		converter = p.Converter
 	}
-	replay := experiment.Replay{Subject: experiment.NewSubject(p.Object, r.Then, route...)}
+	replay := experiment.Replay{Subject: experiment.NewSubject(p.Object, r.Then, route...), By: converter}
 	if replay.Result, err = experiment.Follow(ctx, converter, replay.Subject, r.Then); err != nil {
 		return nil, diffs, err
 	}
 	replayed := map[string]compare.Difference{}
-	for _, d := range compare.Missing(r.Then, replay.Seen, r.At.Schema) {
+	for _, d := range missingFrom(r.Then, replay.Seen, r.At) {
 		replayed[d.Path.String()] = d
 	}
 	var same []compare.Difference
 	for _, d := range diffs {
-		if isAmong(d, replayed) {
+		shuffled := false
+		if d.Change == compare.Reordered {
+			// The replay may have given the record's order by chance.
+			if shuffled, err = p.Shuffles(ctx, replay, d.Path); err != nil {
+				return nil, diffs, err
+			}
+		}
+		switch {
+		case shuffled:
+		case isAmong(d, replayed):
 			same = append(same, d)
-		} else {
+		default:
 			rest = append(rest, d)
 		}
 	}
@@ -135,7 +153,7 @@ func (p *Pass) reportRewritten(r managed.Record, e explanation, loss string) {
 		for _, d := range e.rewritten[via] {
 			p.reportLoss(r, d, via).by(p.Object.Managers.At(via.Name).Names()...).saying(
 				fmt.Sprintf("%s, because a write at %s %s.", loss, via.Name, effect(d)),
-				p.converterRemedy(d, via)+recoverHint)
+				p.avoid(via)+recoverHint, p.converterRemedy(d, via))
 		}
 	}
 }
@@ -147,6 +165,6 @@ func (p *Pass) reportLoss(r managed.Record, d compare.Difference, versions ...*c
 		record.Source = proof.LastApplied
 	}
 	s := p.reportDifference(v1alpha1.SeverityError, d, append(versions, r.At)...).restorable(d, r.At)
-	s.InEtcd = d.To == nil
+	s.InEtcd = d.To == nil && !d.Path.HasPrefix(schema.Metadata)
 	return s.proving(&proof.Proof{Record: record, Then: proof.Differs(d.Path, r.Then, r.Live)})
 }

@@ -51,17 +51,18 @@ func (p *Pass) reportRewrite(ctx context.Context, w *experiment.Rewrite, keep fu
 // reportHarm observes a difference that a rewrite makes to what some version shows.
 func (p *Pass) reportHarm(w *experiment.Rewrite, d compare.Difference, before, after document.Content) *sighting {
 	at := p.Version(w.Version)
-	remedy := fmt.Sprintf("%s Until then, keep clients from writing at %s.", p.converterRemedy(d, at), at.Name)
+	today, author := p.avoid(at), p.converterRemedy(d, at)
 	switch {
 	case w.Verb == proof.Migrate:
-		remedy = fmt.Sprintf(`%s %s "convaudit recover" prints a patch that keeps the value, or else the value.`, findings.HoldWrites, p.converterRemedy(d, at))
+		today = findings.HoldWrites + ` Roll the release back, or run "convaudit recover", which prints a patch that keeps the value, or else the value.`
 	case d.Change == compare.Added:
-		remedy = fmt.Sprintf("Give %s and %s the same default here, and keep the converter from adding its own. Until then, keep clients from writing at %[1]s.", at.Name, p.Storage.Name)
+		today += " Until then, set the field in these objects."
+		author = fmt.Sprintf("give %s and %s the same default here, and keep the converter from adding its own.", at.Name, p.Storage.Name)
 	}
 	then := proof.Differs(d.Path, before, after)
 	then.ExpectedAt = then.Version
 	s := p.reportDifference(atRisk(w.Writers), d, at, p.Storage, p.Version(then.Version)).by(w.Writers...).
-		saying(describeRewrite(w, d, p.Storage), remedy).proving(&proof.Proof{Requests: w.Requests(), Then: then})
+		saying(describeRewrite(w, d, p.Storage), today, author).proving(&proof.Proof{Requests: w.Requests(), Then: then})
 	// A migration would expose the object to this.
 	s.InEtcd = len(w.Prelude) > 0
 	return s

@@ -11,7 +11,7 @@ import (
 	"github.com/convaudit/convaudit/internal/schema"
 )
 
-// Schema finds traps that no live object has hit yet.
+// Schema finds the faults that the CRD shows by itself, and traps that no live object has hit yet.
 var Schema = &Check{Name: "schema", Kind: checkSchema, NeedsConverter: true}
 
 func checkSchema(ctx context.Context, p *Pass) error {
@@ -19,6 +19,7 @@ func checkSchema(ctx context.Context, p *Pass) error {
 		for _, node := range v.Nodes[1:] {
 			reportDeclaredTrap(p, v, node)
 		}
+		reportUndeclaredPaths(p, v)
 	}
 	for _, v := range p.Converted() {
 		for _, route := range []experiment.Route{{v, v}, {p.Storage, v, p.Storage}} {
@@ -26,12 +27,12 @@ func checkSchema(ctx context.Context, p *Pass) error {
 			if err != nil {
 				return err
 			}
-			message := fmt.Sprintf("No object uses this field yet, but a value written to it at %s could not be stored.", v.Name)
+			message, today := fmt.Sprintf("a value written to it at %s could not be stored.", v.Name), fmt.Sprintf("Do not set this field at %s.", v.Name)
 			if route[0] == p.Storage {
-				message = fmt.Sprintf("No object uses this field yet, but any write at %s would drop its value.", v.Name)
+				message, today = fmt.Sprintf("any write at %s would drop its value.", v.Name), fmt.Sprintf("Stop serving %s before anybody sets this field.", v.Name)
 			}
 			for path := range rollUpTrials(route[0], trials, having(experiment.Ignored)) {
-				p.report(v1alpha1.SeverityInfo, v1alpha1.ReasonFieldLost, path, v, p.Storage).saying(message, p.converterRemedy(compare.Difference{Path: path}, v))
+				p.report(v1alpha1.SeverityInfo, v1alpha1.ReasonFieldLost, path, v, p.Storage).saying("No object uses this field yet, but "+message, today, p.converterRemedy(compare.Difference{Path: path}, v))
 			}
 		}
 	}
@@ -46,15 +47,15 @@ func reportDeclaredTrap(p *Pass, v *convert.Version, node *schema.Node) {
 	case node.Bare() && node.Name() == "metadata":
 		p.report(info, v1alpha1.ReasonFieldLost, node.Path, v).saying(
 			fmt.Sprintf("This metadata declares no members at %s, so its name, labels and annotations are pruned.", v.Name),
-			"Declare its members. With controller-gen, set crd:generateEmbeddedObjectMeta=true.")
+			"Do not rely on what is set in it.", "declare its members. With controller-gen, set crd:generateEmbeddedObjectMeta=true.")
 	case v == p.Storage || !stored.Described():
 	case !p.HasWebhook() && node.Type != stored.Type:
 		p.report(info, v1alpha1.ReasonInvalidAtVersion, node.Path, v, p.Storage).saying(
 			fmt.Sprintf("This field has different types in %s and %s, and conversion strategy None converts nothing.", v.Name, p.Storage.Name),
-			p.converterRemedy(compare.Difference{}, v))
+			p.avoid(v), p.converterRemedy(compare.Difference{}, v))
 	case schema.SameShape(node, stored) && !compare.Zero(node.DefaultValue()) && !compare.IsDefault(node.DefaultValue(), stored):
 		p.report(info, v1alpha1.ReasonValueInvented, node.Path, v, p.Storage).saying(
 			fmt.Sprintf("This field has a default at %s that it does not have at %s, so what an object gets depends on the writer's version.", v.Name, p.Storage.Name),
-			"Give both versions the same default.")
+			"Set the field in every manifest.", "give both versions the same default.")
 	}
 }

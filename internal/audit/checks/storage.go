@@ -11,11 +11,12 @@ import (
 )
 
 // Storage looks at what earlier versions have left behind: objects that are still
-// stored at one, and the entries of storedVersions and managedFields that name one.
+// stored at one, and the entries of storedVersions, managedFields and
+// ownerReferences that name one.
 var Storage = &Check{
 	Name: "storage",
 	Object: func(ctx context.Context, p *Pass) error {
-		return worst(checkMigration(ctx, p), checkCache(ctx, p), checkManagerVersions(ctx, p))
+		return worst(checkMigration(ctx, p), checkCache(ctx, p), checkManagerVersions(ctx, p), checkOwners(ctx, p))
 	},
 	Kind: func(ctx context.Context, p *Pass) error {
 		checkStoredVersions(p)
@@ -41,18 +42,27 @@ func checkMigration(ctx context.Context, p *Pass) error {
 // checkCache looks at what an earlier converter has left in the server's cache.
 func checkCache(ctx context.Context, p *Pass) error {
 	for _, view := range p.Object.Views {
-		loses, err := p.CacheLoses(ctx, view)
+		stored, lost, err := p.CacheLoss(ctx, view)
 		if err != nil {
 			return err
 		}
-		if loses {
-			p.report(v1alpha1.SeverityInfo, v1alpha1.ReasonStaleVersion, nil, view.Version).saying(
-				fmt.Sprintf("The converter has changed, and the API server's cache still holds the object at %s as the earlier one made it. Lists and patches start from that copy, so a write there can still lose what that converter lost.", view.Name),
-				"Before the objects are written, make the API servers rebuild their caches: change the CRD's spec in any way, or restart them.").InEtcd = true
+		if lost == nil {
+			continue
 		}
+		// The converter is mended, so this counts only where somebody is likely to patch.
+		writers := p.Object.Managers.At(view.Name).Names()
+		s := p.report(p.unusable(view.Version, writers), v1alpha1.ReasonStaleVersion, nil, view.Version).by(writers...).saying(
+			fmt.Sprintf("The converter has changed, and the API server's cache still holds the object at %s as the earlier one made it. Lists and patches start from that copy, so a write there can still lose what that converter lost.", view.Name),
+			"Before the objects are written, make the API servers rebuild their caches: change the CRD's spec in any way, or restart them.", "")
+		s.proving(&proof.Proof{Requests: []proof.Request{{Verb: proof.Patch, Version: view.Name}}, Then: proof.Differs(lost.Path, p.Object.Current, stored)})
+		s.InEtcd = true
+		s.lower()
 	}
 	return nil
 }
+
+// storedVersions is a path in the CRD.
+var storedVersions = schema.Status.Field("storedVersions")
 
 func checkStoredVersions(p *Pass) {
 	for _, name := range p.CRD.Status.StoredVersions {
@@ -60,7 +70,7 @@ func checkStoredVersions(p *Pass) {
 		if v == p.Storage {
 			continue
 		}
-		s := p.report(v1alpha1.SeverityWarning, v1alpha1.ReasonStaleVersion, schema.Status.Field("storedVersions")).
+		s := p.report(v1alpha1.SeverityWarning, v1alpha1.ReasonStaleVersion, storedVersions).
 			proving(proof.Refusal(proof.Request{Verb: proof.RemoveVersion, Version: name}))
 		s.Versions, s.Remedy = []string{name}, retirementRemedy(p, name)
 		switch {

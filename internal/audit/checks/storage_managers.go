@@ -2,12 +2,10 @@ package checks
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/convaudit/convaudit/api/v1alpha1"
-	"github.com/convaudit/convaudit/internal/audit/compare"
 	"github.com/convaudit/convaudit/internal/audit/experiment"
 	"github.com/convaudit/convaudit/internal/audit/managed"
 	"github.com/convaudit/convaudit/internal/audit/proof"
@@ -18,16 +16,13 @@ import (
 
 // The server converts an object to the version of each of its managers, without
 // pruning it, whenever it tracks a write. If that fails, a server-side apply is
-// refused, and any other write wipes managedFields.
+// refused. Any other write wipes managedFields, or from Kubernetes 1.37 goes unrecorded.
 
 var managedFields = schema.Metadata.Field("managedFields")
 
-// prober is the field manager of a made-up apply.
-const prober = "convaudit"
-
 // emptyApply is a server-side apply that sets nothing.
 func emptyApply(at *convert.Version) proof.Request {
-	return proof.Request{Verb: proof.Apply, Version: at.Name, Manager: prober}
+	return proof.Request{Verb: proof.Apply, Version: at.Name, Manager: experiment.Prober}
 }
 
 func checkManagerVersions(ctx context.Context, p *Pass) error {
@@ -42,7 +37,7 @@ func checkManagerVersions(ctx context.Context, p *Pass) error {
 		if v == nil {
 			s.proving(proof.Refusal(emptyApply(p.Served[0])))
 			s.Severity, s.InEtcd = v1alpha1.SeverityError, true
-			s.Message = fmt.Sprintf("managedFields names %s, which the CRD does not have, so a server-side apply fails and any other write wipes all ownership.", m.Version)
+			s.Message = fmt.Sprintf("managedFields names %s, which the CRD does not have, so a server-side apply fails and any other write wipes all ownership or goes unrecorded.", m.Version)
 		} else {
 			s.proving(&proof.Proof{Record: proof.Record{Source: proof.ManagedFields, Version: m.Version, Manager: m.Name}})
 			s.Message = fmt.Sprintf("managedFields names %s, which is not served, so server-side applies will fail once it is removed.", m.Version)
@@ -59,7 +54,7 @@ func checkManagerVersions(ctx context.Context, p *Pass) error {
 			if written == recorded || written.Version != p.Storage && !hasWriter(written) || !untracked && !hasWriter(recorded) {
 				continue
 			}
-			fails, err := trackingFails(ctx, p, written, recorded)
+			fails, err := p.TrackingFails(ctx, o, written, recorded)
 			if err != nil {
 				return err
 			}
@@ -76,42 +71,15 @@ func reportUntrackable(p *Pass, written, recorded *experiment.View) {
 	s := p.report(atRisk(writers), v1alpha1.ReasonStaleVersion, managedFields, recorded.Version).by(writers...)
 	if len(writers) > 0 {
 		s.proving(proof.Refusal(emptyApply(written.Version))).saying(
-			fmt.Sprintf("managedFields names %s, and conversion leaves fields in the object that %[1]s does not declare. So a server-side apply at %s fails, and any other write there wipes all ownership.", recorded.Name, written.Name),
-			passThroughRemedy(recorded.Version)).InEtcd = true
+			fmt.Sprintf("managedFields names %s, and conversion leaves fields in the object that %[1]s does not declare. So a server-side apply at %s fails, and any other write there wipes all ownership or goes unrecorded.", recorded.Name, written.Name),
+			moveManagers(recorded.Version), declareOnly(recorded.Version)).InEtcd = true
 		return
 	}
 	labelling := emptyApply(recorded.Version)
-	labelling.Edit, labelling.Body = "sets a label", document.Content{}.WithMeta("labels", map[string]any{prober: "probe"}).Naming(recorded.Content)
-	s.proving(&proof.Proof{
-		Requests: []proof.Request{labelling, {Verb: proof.Update, Version: written.Name}},
-		Then:     proof.Differs(managedFields, nil, written.Content),
-	}).saying(
-		fmt.Sprintf("The object has no managedFields, and may have lost them: once it has a manager at %s, a write at %s wipes all ownership, because conversion leaves fields in it that %[1]s does not declare.", recorded.Name, written.Name),
-		passThroughRemedy(recorded.Version)+" Then apply the manifests again, with force, and remove by patch what they no longer have.")
-}
-
-// trackingFails reports whether a manager at one view's version keeps the server
-// from tracking a write at another's. It sends only the live object.
-func trackingFails(ctx context.Context, p *Pass, written, recorded *experiment.View) (bool, error) {
-	// What passes through depends on which of the undeclared fields an object has.
-	undeclared := compare.Undeclared(written.Content, recorded.Schema)
-	if undeclared == 0 || recorded.Content == nil {
-		return false, nil
-	}
-	q := experiment.Question{Topic: "tracking", Route: experiment.Route{written.Version, recorded.Version}.String(), Shape: undeclared}
-	return experiment.Ask(p.Lab, p.Object, q, func() (bool, error) {
-		if unpruned, err := p.Convert(ctx, written.Content, recorded.Version); err != nil || compare.Undeclared(unpruned, recorded.Schema) == 0 {
-			return false, err
-		}
-		_, err := p.Apply(ctx, convert.Application{
-			At: written.Version, Manager: prober, Live: written.Content, Manifest: document.Content{}.Naming(written.Content),
-			Managers: managed.Managers{managed.Bystander(recorded.Name)}.Entries(p.CRD.Spec.Group),
-		})
-		if failure, ok := errors.AsType[*convert.RejectedError](err); ok && failure.Untracked {
-			return true, nil
-		}
-		return false, err
-	})
+	labelling.Edit, labelling.Body = "sets a label", document.Content{}.WithMeta("labels", map[string]any{experiment.Prober: "probe"}).Naming(recorded.Content)
+	s.proving(proof.Refusal(labelling, emptyApply(written.Version))).saying(
+		fmt.Sprintf("The object has no managedFields, and may have lost them: once it has a manager at %s, a server-side apply at %s fails and any other write there wipes all ownership or goes unrecorded, because conversion leaves fields in it that %[1]s does not declare.", recorded.Name, written.Name),
+		moveManagers(recorded.Version)+" Then apply the manifests again, with force, and remove by patch what they no longer have.", declareOnly(recorded.Version))
 }
 
 // checkApplyOfOtherFields applies, to objects that somebody applies server-side,
@@ -136,7 +104,7 @@ func checkApplyOfOtherFields(ctx context.Context, p *Pass) error {
 				}
 			}
 			applied := experiment.NewSubject(o, view.Content, view.Version, view.Version)
-			applied.Applier, applied.Managers = &managed.Manager{Name: prober}, o.Managers.At(recorded.Name)
+			applied.Applier, applied.Managers = &managed.Manager{Name: experiment.Prober}, o.Managers.At(recorded.Name)
 			trials, err := p.Try(ctx, applied, edits...)
 			if err != nil {
 				return err
@@ -145,7 +113,7 @@ func checkApplyOfOtherFields(ctx context.Context, p *Pass) error {
 				p.report(v1alpha1.SeverityWarning, v1alpha1.ReasonStaleVersion, managedFields, recorded, view.Version).among(objects, nil).provingAny(ctx, refused...).saying(
 					fmt.Sprintf("A server-side apply at %s that sets %s will fail, because managedFields names %s, and conversion leaves the field in the object though %[3]s does not declare it.",
 						view.Name, refused[0].Node.Pattern, recorded.Name),
-					passThroughRemedy(recorded))
+					moveManagers(recorded), declareOnly(recorded))
 			}
 		}
 	}
@@ -166,6 +134,10 @@ func fieldsUnknownTo(other, v *convert.Version) []experiment.Edit {
 	return fields
 }
 
-func passThroughRemedy(v *convert.Version) string {
-	return fmt.Sprintf("Move the writers off %s and remove its entries from metadata.managedFields, or have a converter return only what %[1]s declares.", v.Name)
+func moveManagers(v *convert.Version) string {
+	return fmt.Sprintf("Move the writers off %s and remove its entries from metadata.managedFields.", v.Name)
+}
+
+func declareOnly(v *convert.Version) string {
+	return fmt.Sprintf("have a converter return only what %s declares.", v.Name)
 }

@@ -73,6 +73,11 @@ func onlyInSome(failed, all []experiment.Trial) *objectset.Set {
 	return nil
 }
 
+// ofUsedFields returns the trials that edit a value which an object has.
+func ofUsedFields(trials []experiment.Trial) []experiment.Trial {
+	return slices.DeleteFunc(slices.Clone(trials), func(t experiment.Trial) bool { return t.Path == nil })
+}
+
 func having(outcome experiment.Outcome) func(experiment.Trial) bool {
 	return func(t experiment.Trial) bool { return t.Outcome == outcome }
 }
@@ -109,7 +114,7 @@ func (s *sighting) among(objects *experiment.Population, path schema.Path) *sigh
 		node = node.Parent
 	}
 	s.Objects = objects.Users(node)
-	return s.by(objects.Writers(s.Objects)...)
+	return s.by(objects.Writers(s.Objects, path)...)
 }
 
 // describeEdit completes the sentence "an update that ...".

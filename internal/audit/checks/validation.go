@@ -7,6 +7,7 @@ import (
 
 	"github.com/convaudit/convaudit/api/v1alpha1"
 	"github.com/convaudit/convaudit/internal/audit/compare"
+	"github.com/convaudit/convaudit/internal/audit/managed"
 	"github.com/convaudit/convaudit/internal/audit/proof"
 	"github.com/convaudit/convaudit/internal/schema"
 )
@@ -41,12 +42,19 @@ func checkValidation(ctx context.Context, p *Pass) error {
 			} else if len(path) == 0 {
 				subject = "it"
 			}
-			remedy := fmt.Sprintf("Correct the objects, or relax the schema of %s.", view.Name)
+			today, author := "Correct the objects.", fmt.Sprintf("relax the schema of %s, if such objects are right.", view.Name)
 			if len(p.Versions) > 1 {
-				remedy = fmt.Sprintf("Make conversion produce a valid value, correct the objects, or relax the schema of %s.", view.Name)
+				author = fmt.Sprintf("make conversion produce a valid value, or relax the schema of %s.", view.Name)
 			}
-			s := p.report(v1alpha1.SeverityError, v1alpha1.ReasonInvalidAtVersion, path, view.Version).by(o.Managers.At(view.Name).Names()...).proving(evidence)
-			s.saying(fmt.Sprintf("The object is invalid at %s, where %s %s, so %s there can fail.", view.Name, subject, violation.Rule, request), remedy)
+			if view.Version != p.Storage {
+				today = p.avoid(view.Version) + " Until then, give the objects a value that both versions allow."
+			}
+			// A request is held only to the part of the object that it can change.
+			writers := o.Managers.At(view.Name).Where(func(m managed.Manager) bool {
+				return !view.StatusSubresource || len(path) == 0 || m.StatusOnly() == path.InStatus()
+			}).Names()
+			s := p.report(p.unusable(view.Version, writers), v1alpha1.ReasonInvalidAtVersion, path, view.Version).by(writers...).proving(evidence)
+			s.saying(fmt.Sprintf("The object is invalid at %s, where %s %s, so %s there can fail.", view.Name, subject, violation.Rule, request), today, author)
 			s.Before, s.After = stored, value
 		}
 	}

@@ -30,6 +30,8 @@ type Difference struct {
 	From, To *schema.Node
 	// MovedTo is the sibling field that has gained a Removed value, if any.
 	MovedTo string
+	// Faint is true for the results of Faint.
+	Faint bool
 }
 
 // Source locates the value in the first object.
@@ -65,6 +67,14 @@ func Same(a, b map[string]any, s *schema.Node) bool {
 	return Identical(a, b) || len(Diff(a, b, s)) == 0 && len(Diff(b, a, s)) == 0
 }
 
+// SameButForOrder is Same for objects whose lists may be in any order.
+func SameButForOrder(a, b map[string]any, s *schema.Node) bool {
+	return Identical(a, b) || !slices.ContainsFunc(append(Diff(a, b, s), Diff(b, a, s)...), BeyondOrder)
+}
+
+// BeyondOrder reports whether a difference is in more than the order of a list.
+func BeyondOrder(d Difference) bool { return d.Change != Reordered }
+
 // Equal reports whether two values mean the same.
 func Equal(a, b any, s *schema.Node) bool {
 	if Scalar(a) && Scalar(b) {
@@ -92,12 +102,14 @@ type differ struct {
 func (d differ) run(a, b map[string]any, from, to *schema.Node) []Difference {
 	d.path = make(schema.Path, 0, 8)
 	d.object(a, b, from, to)
-	slices.SortFunc(d.found, func(x, y Difference) int {
-		return slices.CompareFunc(x.Path, y.Path, func(s, t schema.Step) int {
-			return cmp.Or(cmp.Compare(s.Name, t.Name), cmp.Compare(s.Index, t.Index), cmp.Compare(s.Other, t.Other))
-		})
-	})
+	slices.SortFunc(d.found, byPath)
 	return d.found
+}
+
+func byPath(x, y Difference) int {
+	return slices.CompareFunc(x.Path, y.Path, func(s, t schema.Step) int {
+		return cmp.Or(cmp.Compare(s.Name, t.Name), cmp.Compare(s.Index, t.Index), cmp.Compare(s.Other, t.Other))
+	})
 }
 
 func (d *differ) add(change Change, a, b any, from, to *schema.Node) {
@@ -263,7 +275,7 @@ func (d *differ) list(a, b []any, from, to *schema.Node) {
 			d.items(a, b, -1, j, from, to)
 		}
 	}
-	if !inOrder && !from.Unordered() && !to.Unordered() {
+	if !inOrder && from.OrderMatters() && to.OrderMatters() {
 		d.add(Reordered, a, b, from, to)
 	}
 	keyed := from != nil && len(from.XListMapKeys) > 0

@@ -1,8 +1,6 @@
 package compare
 
 import (
-	"errors"
-	"io"
 	"math/big"
 	"regexp"
 	"slices"
@@ -11,10 +9,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/apimachinery/pkg/runtime"
-	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 
-	"github.com/convaudit/convaudit/internal/document"
 	"github.com/convaudit/convaudit/internal/schema"
 )
 
@@ -99,43 +94,6 @@ func sameGroup(a, b string) bool {
 	x, _, okX := strings.Cut(a, "/")
 	y, _, okY := strings.Cut(b, "/")
 	return okX && okY && x == y
-}
-
-// sameDocuments reports whether two strings hold the same JSON or YAML.
-func sameDocuments(a, b string) bool {
-	x := parseDocuments(a)
-	if len(x) == 0 {
-		return false
-	}
-	return Identical(x, parseDocuments(b))
-}
-
-// parseDocuments returns nil unless text holds only objects and lists: nearly
-// any prose is valid YAML for a string.
-func parseDocuments(text string) []any {
-	if !strings.ContainsAny(text, "{[\n") && !strings.Contains(text, ": ") {
-		return nil
-	}
-	var values []any
-	decoder := utilyaml.NewYAMLToJSONDecoder(strings.NewReader(text))
-	for {
-		var raw runtime.RawExtension
-		err := decoder.Decode(&raw)
-		if errors.Is(err, io.EOF) {
-			return values
-		}
-		if err != nil {
-			return nil
-		}
-		if raw.Raw == nil {
-			continue
-		}
-		value, err := document.Unmarshal(raw.Raw)
-		if err != nil || Scalar(value) {
-			return nil
-		}
-		values = append(values, value)
-	}
 }
 
 // Identical reports whether two trees are the same to the letter.

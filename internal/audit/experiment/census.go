@@ -40,7 +40,13 @@ type Population struct {
 	specimens []*specimen
 	// switched has a specimen for each choice that objects make of an enum or a boolean.
 	switched map[choice]*specimen
-	writers  map[string]*objectset.Set
+	writers  map[writer]*objectset.Set
+}
+
+// writer is a manager, with the parts of objects that it is seen to write.
+type writer struct {
+	name         string
+	main, status bool
 }
 
 type choice struct {
@@ -72,7 +78,7 @@ func (c *census) of(setup Setup) *Population {
 	if c.populations[setup] == nil {
 		c.populations[setup] = &Population{
 			Setup: setup, users: make([]objectset.Set, len(setup.At.Nodes)),
-			specimens: make([]*specimen, 2*len(setup.At.Nodes)), switched: map[choice]*specimen{}, writers: map[string]*objectset.Set{},
+			specimens: make([]*specimen, 2*len(setup.At.Nodes)), switched: map[choice]*specimen{}, writers: map[writer]*objectset.Set{},
 		}
 	}
 	return c.populations[setup]
@@ -132,10 +138,11 @@ func (p *Population) add(candidate *specimen, shown *traits) {
 		if m.Version != p.At.Name && (p.Beside == nil || m.Version != p.Beside.Name) {
 			continue
 		}
-		if p.writers[m.Name] == nil && len(p.writers) < mostWriters {
-			p.writers[m.Name] = &objectset.Set{}
+		w := writer{m.Name, m.Writes(nil), m.Writes(schema.Status)}
+		if p.writers[w] == nil && len(p.writers) < mostWriters {
+			p.writers[w] = &objectset.Set{}
 		}
-		if written := p.writers[m.Name]; written != nil {
+		if written := p.writers[w]; written != nil {
 			written.Add(candidate.Member)
 		}
 	}
@@ -200,10 +207,21 @@ func (l *Lab) Applied() []*Population {
 // Users returns the objects that have a value at a node. All have one at the root.
 func (p *Population) Users(node *schema.Node) *objectset.Set { return &p.users[node.ID] }
 
-// Writers returns the managers that have written any of the objects at the setup's versions.
-func (p *Population) Writers(objects *objectset.Set) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(p.writers)), func(name string) bool { return !p.writers[name].Intersects(objects) })
+// Writers returns the managers that have written any of the objects at the setup's
+// versions. Given a path, it leaves out those that are not seen to write that part.
+func (p *Population) Writers(objects *objectset.Set, path schema.Path) []string {
+	var names []string
+	for w, written := range p.writers {
+		if (len(path) == 0 || path.InStatus() && w.status || !path.InStatus() && w.main) && written.Intersects(objects) {
+			names = append(names, w.name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
+
+// All returns the population's objects.
+func (p *Population) All() *objectset.Set { return p.Users(p.At.Schema) }
 
 // Specimen returns the object that was chosen for a node, or nil.
 func (p *Population) Specimen(node *schema.Node) *Object {

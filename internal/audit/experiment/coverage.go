@@ -17,8 +17,8 @@ type tally struct {
 
 	mu sync.Mutex
 	// exercised and undecided are keyed by the patterns of schema nodes.
-	exercised, undecided map[string]bool
-	undecidedObjects     objectset.Set
+	exercised, undecided              map[string]bool
+	undecidedObjects, inferredObjects objectset.Set
 }
 
 func (t *tally) mark(set *map[string]bool, node *schema.Node) {
@@ -45,16 +45,23 @@ func (t *tally) noteUndecided(at *convert.Version, path schema.Path) {
 // NoteUndecided records that an experiment has left a suspicion about an object open.
 func (l *Lab) NoteUndecided(o *Object, at *convert.Version, path schema.Path) {
 	l.tally.noteUndecided(at, path)
-	l.tally.mu.Lock()
-	defer l.tally.mu.Unlock()
-	l.tally.undecidedObjects.Add(o.Member)
+	l.NoteUnknownPast(o)
+}
+
+// NoteUnknownPast records that an object's records do not tell whether it has lost a value.
+func (l *Lab) NoteUnknownPast(o *Object) { l.tally.count(&l.tally.undecidedObjects, o) }
+
+func (t *tally) count(objects *objectset.Set, o *Object) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	objects.Add(o.Member)
 }
 
 // Coverage counts the fields of the served versions, a path that several declare
 // once. One is exercised if a live or a made-up value has been through conversion
 // there, and no experiment about it was left undecided.
 func (l *Lab) Coverage() v1alpha1.Coverage {
-	coverage := v1alpha1.Coverage{UndecidedObjects: l.tally.undecidedObjects.Len()}
+	coverage := v1alpha1.Coverage{UndecidedObjects: l.tally.undecidedObjects.Len(), InferredObjects: l.tally.inferredObjects.Len()}
 	if len(l.Converted()) == 0 {
 		return coverage
 	}

@@ -114,18 +114,23 @@ func switches(at *convert.Version, fields map[*schema.Node]bool) [][]Edit {
 		if !near[node.Parent] || fields[node] {
 			continue
 		}
-		var values []any
-		if node.Type == "boolean" {
-			values = []any{true, false}
-		}
-		for _, member := range node.Constraints().Enum {
-			values = append(values, member.Object)
-		}
+		values := choicesOf(node)
 		for i, value := range values[:min(len(values), choices)] {
 			settings[i] = append(settings[i], Edit{Action: Set, Node: node, Value: value})
 		}
 	}
 	return settings
+}
+
+// choicesOf returns the values of a boolean or an enum, and nil for any other node.
+func choicesOf(node *schema.Node) (values []any) {
+	for _, member := range node.Constraints().Enum {
+		values = append(values, member.Object)
+	}
+	if len(values) == 0 && node.Type == "boolean" {
+		return []any{true, false}
+	}
+	return values
 }
 
 // richest returns the live object that uses the most fields, at the start of a

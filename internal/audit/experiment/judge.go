@@ -2,11 +2,12 @@ package experiment
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/convaudit/convaudit/internal/audit/compare"
 	"github.com/convaudit/convaudit/internal/audit/findings"
-	"github.com/convaudit/convaudit/internal/document"
+	"github.com/convaudit/convaudit/internal/convert"
 	"github.com/convaudit/convaudit/internal/schema"
 )
 
@@ -14,6 +15,8 @@ import (
 type Replay struct {
 	*Subject
 	Result
+	// By is the converter that it may be sent through again.
+	By *convert.Converter
 }
 
 // Harm sorts the differences that a replay has made. Those that only re-express
@@ -44,8 +47,14 @@ func (l *Lab) Judge(ctx context.Context, r Replay, diffs []compare.Difference) (
 	for _, d := range diffs {
 		verdict := Harmed
 		switch {
-		case isSynonym(d):
-			verdict = Safe
+		case d.ExplicitZero():
+			verdict, err = j.droppedZero(ctx, d)
+		case d.Faint:
+			verdict, err = j.changedMetadata(ctx, d)
+		case d.Change == compare.Changed && compare.SameButForZeros(d.Before, d.After):
+			verdict, err = j.rewrittenDocument(ctx, d)
+		case d.Change == compare.Reordered:
+			verdict, err = j.reordered(ctx, d)
 		case d.MovedTo != "" && j.hasPlaceOnTheWay(d):
 		case d.Change == compare.Removed && !d.ZeroDefaulted():
 			if err := j.dropped(ctx, d, &harm); err != nil {
@@ -53,9 +62,12 @@ func (l *Lab) Judge(ctx context.Context, r Replay, diffs []compare.Difference) (
 			}
 			continue
 		case d.Change == compare.Added || len(r.Route) > 2 && d.Change == compare.Changed && compare.IsDefault(d.Before, d.From):
-			if verdict, err = j.invented(ctx, d); err != nil {
-				return harm, err
-			}
+			verdict, err = j.invented(ctx, d)
+		case d.Change == compare.Changed && j.inRegroupedList(d):
+			verdict, err = j.regrouped(ctx, d)
+		}
+		if err != nil {
+			return harm, err
 		}
 		harm.add(verdict, d)
 	}
@@ -72,17 +84,10 @@ type judge struct {
 	gained bool
 }
 
-// isSynonym reports whether a deprecated member of an enum has given way to its
-// successor. Only the description can tell that from two meanings run together.
-func isSynonym(d compare.Difference) bool {
-	return d.Change == compare.Changed && len(d.To.Constraints().Enum) > 0 && d.To.Deprecated()
-}
-
-// hasPlaceOnTheWay tells a value that lands in the wrong field from a deprecated
-// field that is folded into its successor.
+// hasPlaceOnTheWay tells a value that lands in the wrong field from one whose
+// field the other version has folded into a successor.
 func (j judge) hasPlaceOnTheWay(d compare.Difference) bool {
-	own := j.Route[1].Schema.At(d.Path)
-	return len(j.Route) > 2 && j.Route[0] == j.Storage && own.Described() && !own.Deprecated() && !d.From.Deprecated()
+	return len(j.Route) > 2 && j.Route[0] == j.Storage && j.Route[1].Schema.At(d.Path).Described()
 }
 
 // dropped judges each leaf of a value that has not come back.
@@ -101,8 +106,14 @@ func (j judge) dropped(ctx context.Context, d compare.Difference, harm *Harm) er
 		}
 		byVerdict[verdict] = append(byVerdict[verdict], leaf.Path)
 	}
+	if len(byVerdict[Harmed]) == len(leaves) {
+		sound, err := j.SoundMembers(ctx, j.Subject, d.Path, byVerdict[Harmed])
+		if byVerdict[Safe] = sound; err != nil {
+			return err
+		}
+	}
 	for _, verdict := range []Verdict{Harmed, Undecided} {
-		if len(byVerdict[verdict]) == len(leaves) {
+		if len(byVerdict[verdict]) == len(leaves) && len(byVerdict[Safe]) == 0 {
 			harm.add(verdict, d)
 			continue
 		}
@@ -195,73 +206,41 @@ func twinsOf(s *Subject, leaf compare.Located) []schema.Path {
 	return found[:min(len(found), most)]
 }
 
-// invented tells a value that a write adds from a default or a constant from one
-// that follows from the rest of the object.
-func (j judge) invented(ctx context.Context, d compare.Difference) (Verdict, error) {
-	path, writer := d.Path.InSecond(), j.Object.View(j.Route[1].Name)
-	read := j.Object.afterMigration(writer)
-	differs := func(stored document.Content) bool {
-		value, _ := path.Get(stored)
-		return !compare.Equal(d.After, value, d.To)
+// SoundMembers returns fields below a path that nobody uses, and that a route
+// would keep. Where it has lost all that was there, they show that the fault is
+// in the lost members and not in the whole.
+func (l *Lab) SoundMembers(ctx context.Context, s *Subject, path schema.Path, lost []schema.Path) ([]schema.Path, error) {
+	const most = 16
+	var fields []Edit
+	var declared []schema.Path
+	everywhere := func(path schema.Path) bool {
+		return l.Storage.Schema.At(path) != nil && !slices.ContainsFunc(s.Route, func(v *convert.Version) bool { return v.Schema.At(path) == nil })
 	}
-	if writer.LacksDefaults(read) {
-		undefaulted, err := j.Store(ctx, read)
-		if UnlessRejected(err) != nil {
-			return Undecided, err
+	top := s.Route[0].Schema.At(path)
+	if !top.Described() || top.Leaf() || top.Item != nil || top.Values != nil {
+		return nil, nil
+	}
+	for _, node := range s.Route[0].Nodes[top.ID+1:] {
+		if len(fields) == most || !schema.Covers(top.Pattern, node.Pattern) {
+			break
 		}
-		if err != nil || differs(undefaulted) {
-			return Harmed, nil
-		}
-	}
-	if compare.OnlyDefaults(d.After, d.To) {
-		return Safe, nil
-	}
-
-	s := NewSubject(j.Object, writer.Default(read), writer.Version, j.Storage)
-	type finding struct {
-		verdict  Verdict
-		constant uint64
-	}
-	own := compare.Fingerprint(d.After)
-	experiment := func() (finding, error) {
-		in, err := j.Influence(ctx, s, inputsOf(s, path)...)
-		// That a constant goes with the struct or item that it is set in does not count.
-		derived := slices.ContainsFunc(slices.Concat(in.Changed, in.Removed), func(stored document.Content) bool {
-			_, hasParent := path.Parent().Get(stored)
-			return hasParent && differs(stored)
-		})
-		switch {
-		case derived:
-			return finding{verdict: Safe}, err
-		case !in.Tried() || j.Exhausted():
-			return finding{}, err
-		}
-		return finding{Harmed, own}, err
-	}
-	found, err := Ask(j.Lab, j.Object, s.Question("invented", path), experiment)
-	if found.verdict == Harmed && found.constant != own {
-		found, err = Ask(j.Lab, j.Object, s.Question("invented", path, own), experiment)
-	}
-	return found.verdict, err
-}
-
-// inputsOf returns all that a value at a path can be derived from.
-func inputsOf(s *Subject, path schema.Path) []compare.Located {
-	inputs := []compare.Located{{Path: objectName, Value: s.Object.Name}}
-	if s.Object.Namespace != "" {
-		inputs = append(inputs, compare.Located{Path: objectNamespace, Value: s.Object.Namespace})
-	}
-	// Leaves gives the first item of each list, and the path may lie in another.
-	root := s.Route[0].Schema
-	leaves := compare.Root(s.Content, root).Leaves()
-	if entry, found := path.Entry().Get(s.Content); found && len(path.Entry()) < len(path) {
-		return slices.Concat(inputs, leaves, compare.Located{Path: path.Entry(), Schema: root.At(path.Entry()), Value: entry}.Leaves())
-	}
-	for _, leaf := range leaves {
-		inputs = append(inputs, leaf)
-		if entry := leaf.Path.Entry(); len(entry) < len(leaf.Path) && !slices.ContainsFunc(inputs, func(l compare.Located) bool { return slices.Equal(l.Path, entry) }) {
-			inputs = append(inputs, compare.Located{Path: entry, Schema: root.At(entry)})
+		if node.Leaf() && everywhere(node.Path) && !slices.ContainsFunc(lost, func(p schema.Path) bool { return schema.Overlap(p.Pattern(), node.Pattern) }) {
+			fields, declared = append(fields, Edit{Node: node}), append(declared, node.Path)
 		}
 	}
-	return inputs
+	if len(fields) == 0 {
+		return nil, nil
+	}
+	q := Question{Topic: fmt.Sprint("sound members ", declared), Route: s.Route.String(), Pattern: top.Pattern}
+	return AskOnce(l, s.Object, q, func() (sound []schema.Path, err error) {
+		trials, err := l.TryValues(ctx, s, fields...)
+		// Without an experiment, the schemas tell if they are why the others are lost.
+		byDesign := !slices.ContainsFunc(lost, everywhere)
+		for i, t := range trials {
+			if t.Outcome == Kept || t.Outcome == Untested && byDesign {
+				sound = append(sound, declared[i])
+			}
+		}
+		return sound, err
+	})
 }

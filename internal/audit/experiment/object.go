@@ -31,8 +31,9 @@ type Object struct {
 	ManagersErr error
 
 	// migrated is StoredAt's version as it will read once Current is stored.
-	migrated document.Content
-	rewrites []*Rewrite
+	migrated  document.Content
+	rewrites  []*Rewrite
+	migration *Rewrite
 }
 
 // View is an object at one served version.
@@ -43,6 +44,8 @@ type View struct {
 	Err     error
 	// Cached is what the server's cache holds instead, from an earlier converter, or nil.
 	Cached document.Content
+	// Fresh is true once today's converter is known to give Content.
+	Fresh bool
 
 	projected []compare.Difference
 }
@@ -73,18 +76,25 @@ func (o *Object) afterMigration(view *View) document.Content {
 	return view.Content
 }
 
-// CacheLoses reports whether writing back what the server's cache holds of a view
-// loses a value that writing back the view itself does not. A patch starts from the cache.
-func (l *Lab) CacheLoses(ctx context.Context, view *View) (bool, error) {
+// CacheLoss returns what writing back the server's cached copy of a view stores,
+// and a value that this loses and writing back the view itself does not. A patch
+// starts from the cache.
+func (l *Lab) CacheLoss(ctx context.Context, view *View) (stored document.Content, lost *compare.Difference, err error) {
 	if view.Cached == nil {
-		return false, nil
+		return nil, nil, nil
 	}
 	fresh, err := l.Write(ctx, view.Content, view.Version)
 	if err != nil {
-		return false, err
+		return nil, nil, err
 	}
-	cached, err := l.Write(ctx, view.Cached, view.Version)
-	return err == nil && len(compare.Missing(fresh, cached, l.Storage.Schema)) > 0, UnlessRejected(err)
+	if stored, err = l.Write(ctx, view.Cached, view.Version); err != nil {
+		return nil, nil, UnlessRejected(err)
+	}
+	missing := compare.Missing(fresh, stored, l.Storage.Schema)
+	if at := slices.IndexFunc(missing, compare.BeyondOrder); at >= 0 {
+		lost = &missing[at]
+	}
+	return stored, lost, nil
 }
 
 // OtherViews returns the views that can be compared with Current.
@@ -137,6 +147,7 @@ func (l *Lab) FindStored(ctx context.Context, o *Object, everyVersion bool) (dif
 			return false, err
 		}
 		if compare.Identical(map[string]any(migrated[view]), map[string]any(view.Content)) {
+			view.Fresh = true
 			continue
 		}
 		if same := compare.Same(migrated[view], view.Content, view.Schema); recorded || !same {
@@ -145,12 +156,12 @@ func (l *Lab) FindStored(ctx context.Context, o *Object, everyVersion bool) (dif
 	}
 	for _, view := range candidates {
 		current, err := l.Store(ctx, view.Content)
-		explains := err == nil && compare.Same(current, o.Current, l.Storage.Schema)
+		explains := err == nil && compare.SameButForOrder(current, o.Current, l.Storage.Schema)
 		for _, other := range candidates {
 			if explains {
 				var seen document.Content
 				seen, err = l.Read(ctx, view.Content, other.Version)
-				explains = err == nil && compare.Same(seen, other.Content, other.Schema)
+				explains = err == nil && compare.SameButForOrder(seen, other.Content, other.Schema)
 			}
 		}
 		if UnlessRejected(err) != nil {
@@ -158,6 +169,9 @@ func (l *Lab) FindStored(ctx context.Context, o *Object, everyVersion bool) (dif
 		}
 		if explains {
 			o.StoredAt, o.Current, o.migrated = view, current, migrated[view]
+			for _, other := range o.Views {
+				other.Fresh = false
+			}
 			break
 		}
 	}

@@ -6,11 +6,9 @@ import (
 	"slices"
 
 	"github.com/convaudit/convaudit/internal/audit/compare"
-	"github.com/convaudit/convaudit/internal/audit/experiment/sample"
 	"github.com/convaudit/convaudit/internal/audit/managed"
 	"github.com/convaudit/convaudit/internal/audit/proof"
 	"github.com/convaudit/convaudit/internal/convert"
-	"github.com/convaudit/convaudit/internal/schema"
 )
 
 // Rewrite is a request that writes an object back as a read shows it.
@@ -92,11 +90,15 @@ func (l *Lab) Migration(o *Object) *Rewrite {
 	if o.StoredAt == nil {
 		return nil
 	}
+	if o.migration != nil {
+		return o.migration
+	}
 	w := &Rewrite{Request: proof.Request{Verb: proof.Migrate, Version: o.StoredAt.Name}, AnyWrite: true, Writers: o.Managers.Names()}
 	w.Subject = NewSubject(o, o.StoredAt.Content, o.StoredAt.Version, o.StoredAt.Version)
 	if w.Stored, w.Seen = o.Current, o.migrated; w.Seen == nil {
 		w.Refusal = &convert.RejectedError{Cause: "the webhook cannot convert it back from " + l.Storage.Name}
 	}
+	o.migration = w
 	return w
 }
 
@@ -114,53 +116,11 @@ func (l *Lab) HarmOf(ctx context.Context, w *Rewrite) (Harm, error) {
 		// What the storage version adds, its readers see already.
 		differences = compare.Missing
 	}
-	harm, err := l.Judge(ctx, w.Replay, differences(w.Content, w.Seen, w.Route[0].Schema))
-	if err == nil {
-		err = l.droppedMetadata(ctx, w, &harm)
-	}
+	root := w.Route[0].Schema
+	w.Sent, w.By = w.Content, l.Converter
+	harm, err := l.Judge(ctx, w.Replay, append(differences(w.Content, w.Seen, root), compare.Faint(w.Content, w.Seen, root)...))
 	if err == nil {
 		w.harm = &harm
 	}
 	return harm, err
-}
-
-// droppedMetadata adds the labels and annotations that a rewrite drops.
-func (l *Lab) droppedMetadata(ctx context.Context, w *Rewrite, harm *Harm) (err error) {
-	for _, field := range []string{"labels", "annotations"} {
-		before, _ := w.Content.Metadata()[field].(map[string]any)
-		after, _ := w.Seen.Metadata()[field].(map[string]any)
-		var dropped []string
-		for key := range before {
-			if _, found := after[key]; !found {
-				dropped = append(dropped, key)
-			}
-		}
-		slices.Sort(dropped)
-		for _, key := range dropped {
-			path, verdict := schema.Metadata.Field(field).Key(key), Harmed
-			// A converter may drop its own annotations, so see whether it keeps a stranger's.
-			if field == "annotations" {
-				if verdict, err = l.DropsUnknown(ctx, w.Subject, path); err != nil {
-					return err
-				}
-			}
-			harm.add(verdict, compare.Difference{Change: compare.Removed, Path: path, Before: before[key]})
-		}
-	}
-	return nil
-}
-
-// DropsUnknown is Harmed if a route drops a made-up key beside a field.
-func (l *Lab) DropsUnknown(ctx context.Context, s *Subject, field schema.Path) (Verdict, error) {
-	canary := field.Parent().Key(sample.Key)
-	return Ask(l, s.Object, s.Question("drops unknown", canary), func() (Verdict, error) {
-		r, err := l.Send(ctx, s, Edit{Action: Set, Path: canary, Value: "probe"})
-		switch _, kept := canary.Get(r.Seen); {
-		case kept || r.Refusal != nil:
-			return Safe, err
-		case r.Seen != nil:
-			return Harmed, err
-		}
-		return Undecided, err
-	})
 }

@@ -80,6 +80,9 @@ func (l *Lab) sendAll(ctx context.Context, s *Subject, edits []Edit, visit func(
 		if r.Refusal != nil && r.Refusal.Crashed && len(edits) == 1 {
 			r, err = l.confirmCrash(ctx, s, placed[0], sent)
 		}
+		if err == nil {
+			err = l.discountShuffles(ctx, s, r)
+		}
 		switch {
 		case errors.Is(err, ErrNotSent):
 			return nil

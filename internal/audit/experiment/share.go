@@ -58,6 +58,9 @@ func Ask[T any](l *Lab, o *Object, q Question, experiment func() (T, error)) (T,
 		l.answers.Store(q, earlier)
 	}
 	if earlier.settled || earlier.agreed > 0 && earlier.last == o.Ordinal {
+		if earlier.last != o.Ordinal && q.Shape != 0 {
+			l.tally.count(&l.tally.inferredObjects, o)
+		}
 		return earlier.value.(T), nil
 	}
 
@@ -68,6 +71,21 @@ func Ask[T any](l *Lab, o *Object, q Question, experiment func() (T, error)) (T,
 	if err == nil && (earlier.agreed > 0 || l.questions <= maxQuestions) {
 		mixed := earlier.mixed || earlier.agreed > 0 && !reflect.DeepEqual(earlier.value, value)
 		l.answers.Store(q, answer{value, o.Ordinal, earlier.agreed + 1, mixed, !mixed && earlier.agreed+1 >= witnesses})
+	}
+	return value, err
+}
+
+// AskOnce is Ask for a question about the converter alone, which the first object settles.
+func AskOnce[T any](l *Lab, o *Object, q Question, experiment func() (T, error)) (T, error) {
+	if o != nil && !l.answerTo(q).settled {
+		l.turns.await(o.Ordinal)
+	}
+	if earlier := l.answerTo(q); earlier.settled {
+		return earlier.value.(T), nil
+	}
+	value, err := experiment()
+	if l.questions++; err == nil && l.questions <= maxQuestions {
+		l.answers.Store(q, answer{value: value, settled: true})
 	}
 	return value, err
 }

@@ -123,6 +123,10 @@ func followItems(v variants, node *schema.Node, path schema.Path, report func(it
 	if len(bare) == 0 || len(bare) != len(full) || len(bareAfter) != len(fullAfter) || !node.Item.Described() {
 		return
 	}
+	// Where the stash restores the whole list, the edit is undone and nothing moves.
+	if compare.Identical(v.full, v.fullAfter) {
+		return
+	}
 	then, now := uniquePositions(bare), uniquePositions(bareAfter)
 	for i, item := range bare {
 		fingerprint := compare.Fingerprint(item)

@@ -13,6 +13,7 @@ import (
 // Causes returns the causes with those folded together that are one fault seen
 // at different heights, under different names or by different means.
 func (s *Set) Causes() []*Cause {
+	s.joinUndeclaredKeys()
 	// Parents come first, so that a cause finds its host already in place.
 	all := slices.SortedFunc(maps.Values(s.byKey), func(a, b *Cause) int {
 		return cmp.Or(cmp.Compare(a.Pattern, b.Pattern), b.Severity.Rank()-a.Severity.Rank(), cmp.Compare(a.Reason, b.Reason))
@@ -139,7 +140,7 @@ func (c *Cause) aboutValues() bool {
 
 // partOf reports whether a cause at or below another's path is the same fault.
 func (c *Cause) partOf(host *Cause) bool {
-	if c.Harmless != host.Harmless {
+	if c.Harmless != host.Harmless || c.Reason == v1alpha1.ReasonUndeclaredPath && c.Pattern != host.Pattern {
 		return false
 	}
 	// A broken rule of an object says nothing of what else is wrong inside it.

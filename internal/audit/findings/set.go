@@ -51,12 +51,18 @@ type Cause struct {
 	Checks, Versions, Writers []string
 	// Keyed are the patterns behind a Pattern that hides the keys of free-form
 	// content. They are for matching ignore rules, and never for output.
-	Keyed   []string
+	Keyed []string
+	// AlsoAt are the other patterns of a cause that JoinSharedTypes has made.
+	AlsoAt  []string
 	Objects objectset.Set
 	Values  []Values
 	account
 	// aliases are the field's patterns in other versions.
 	aliases []string
+	// member says which member of which type the path ends in, and is "" for a key.
+	member string
+	// beside is the pattern of the struct in which the path's last step is undeclared, or "".
+	beside string
 }
 
 // account is an observation's words and proof, with what decides between two.
@@ -145,7 +151,7 @@ func (s *Set) causeOf(seen Observation, said account) (c *Cause, isNew bool) {
 	if s.byKey == nil {
 		s.byKey = map[causeKey]*Cause{}
 	}
-	s.byKey[key] = &Cause{causeKey: key, account: said}
+	s.byKey[key] = &Cause{causeKey: key, account: said, member: s.memberAt(seen.Path), beside: s.undeclaredIn(seen.Path)}
 	return s.byKey[key], true
 }
 

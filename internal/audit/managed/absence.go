@@ -26,6 +26,22 @@ func (m Manager) Absences(object map[string]any, root *schema.Node) []Absence {
 	return w.found
 }
 
+// MissingLabels returns the labels that the manager owns and an object lacks.
+func (m Manager) MissingLabels(object map[string]any) (missing []schema.Path) {
+	owned := m.Fields
+	for _, step := range schema.Labels {
+		if owned, _ = owned.Children.Get(fieldpath.FieldNameElement(step.Name)); owned == nil {
+			return nil
+		}
+	}
+	owned.Members.Iterate(func(label fieldpath.PathElement) {
+		if label.FieldName != nil && !schema.Labels.Key(*label.FieldName).In(object) {
+			missing = append(missing, schema.Labels.Key(*label.FieldName))
+		}
+	})
+	return missing
+}
+
 type ownedWalk struct {
 	path  schema.Path
 	found []Absence

@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -35,6 +36,24 @@ func Bystander(version string) Manager {
 
 // StatusOnly reports whether the entry is of writes to the status subresource.
 func (m Manager) StatusOnly() bool { return m.Subresource == "status" }
+
+// MayBeTyped reports whether the entry may be of a client that writes whole objects
+// back through its own types. The others send just what somebody has spelt out.
+func (m Manager) MayBeTyped() bool {
+	return !m.Applies && m.Subresource != "scale" && !strings.HasPrefix(m.Name, "kubectl")
+}
+
+// Writes reports whether the manager is seen to write the status, if a path lies
+// there, or else the rest of the object outside its metadata.
+func (m Manager) Writes(path schema.Path) bool {
+	writes := false
+	eachElement(m.Fields, func(element fieldpath.PathElement, _ *fieldpath.Set) {
+		if name := element.FieldName; name != nil && !schema.IsEnvelope(*name) && (*name == "status") == path.InStatus() {
+			writes = true
+		}
+	})
+	return writes
+}
 
 // Managers are the entries of one object.
 type Managers []Manager
@@ -127,20 +146,15 @@ func (ms Managers) Owners(content document.Content, root *schema.Node, path sche
 		item, _ := path[:i+1].Get(content)
 		elements[i] = itemElement(item, root.At(path[:i]))
 	}
-	// Below the first atomic value, nothing is owned on its own.
-	for i := range path {
-		if i > 0 && root.At(path[:i]).Atomic() {
-			elements = elements[:i]
-			break
-		}
-	}
 	return ms.Where(func(m Manager) bool {
 		set := m.Fields
-		for _, element := range elements[:len(elements)-1] {
-			var found bool
-			if set, found = set.Children.Get(element); !found {
-				return false
+		for i, element := range elements[:len(elements)-1] {
+			// An entry may be older than the schema, and own the parts of what is atomic now.
+			below, found := set.Children.Get(element)
+			if !found {
+				return set.Members.Has(element) && root.At(path[:i+1]).Atomic()
 			}
+			set = below
 		}
 		last := elements[len(elements)-1]
 		_, hasChildren := set.Children.Get(last)

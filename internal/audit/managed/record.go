@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/convaudit/convaudit/internal/audit/compare"
 	"github.com/convaudit/convaudit/internal/convert"
@@ -39,6 +40,36 @@ func LastApplied(live document.Content) (manifest document.Content, wellFormed b
 // ManifestAuthors returns the managers that own the last-applied annotation.
 func (ms Managers) ManifestAuthors() []string {
 	return ms.Owners(nil, nil, schema.Annotations.Key(corev1.LastAppliedConfigAnnotation))
+}
+
+// Applier returns an owner of the last-applied annotation that is seen to have
+// applied the manifest in it, or "". Whoever restores or copies an object owns the
+// annotation too, but with it all else that the object had.
+func (ms Managers) Applier(r Record) string {
+	authors := ms.ManifestAuthors()
+	for _, m := range ms.At(r.At.Name) {
+		if slices.Contains(authors, m.Name) && m.Subresource == "" && (m.Name == ClientSideApply || !m.ownsMoreThan(r)) {
+			return m.Name
+		}
+	}
+	return ""
+}
+
+// ownsMoreThan reports whether the manager owns a value that a manifest does not set.
+func (m Manager) ownsMoreThan(r Record) bool {
+	sent := document.Content(schema.Annotations.Key(corev1.LastAppliedConfigAnnotation).Set(r.At.Default(r.Then), ""))
+	more := false
+	m.Fields.WithPrefix(fieldpath.FieldNameElement("metadata")).Iterate(func(owned fieldpath.Path) {
+		var path schema.Path
+		for _, element := range owned {
+			if element.FieldName != nil {
+				path = path.Field(*element.FieldName)
+			}
+		}
+		_, found := path.Get(sent.Metadata())
+		more = more || !found
+	})
+	return more || slices.ContainsFunc(m.Absences(sent, r.At.Schema), func(a Absence) bool { return !a.Path.InStatus() })
 }
 
 // Record is what an object once held, beside what it holds now.
@@ -88,6 +119,8 @@ func (ms Managers) IntentOf(r Record, d compare.Difference) Intent {
 // path is there, since the record was made.
 func (ms Managers) Untouched(r Record, path schema.Path) bool {
 	switch {
+	case path.HasPrefix(schema.Metadata):
+		return !r.IsManifest && r.Then.Meta("resourceVersion") == r.Live.Meta("resourceVersion")
 	case r.IsManifest:
 		// A restore from a backup starts the generation over, but keeps the managers.
 		authors := ms.ManifestAuthors()

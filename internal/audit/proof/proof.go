@@ -33,6 +33,8 @@ const (
 	LastApplied   Source = "last-applied"
 	ManagedFields Source = "managedFields"
 	Snapshot      Source = "snapshot"
+	// OwnerReferences has the owner's whole apiVersion for a version.
+	OwnerReferences Source = "ownerReferences"
 )
 
 // Record names a record, and for managedFields the entry.
@@ -47,7 +49,11 @@ type Verb string
 
 // The requests that a proof can ask for.
 const (
-	Get Verb = "get"
+	Get      Verb = "get"
+	GetScale Verb = "getScale"
+	List     Verb = "list"
+	// Patch sets a label. Unlike an update, it starts from the server's cache.
+	Patch Verb = "patch"
 	// Create makes a copy of the object under another name.
 	Create       Verb = "create"
 	Update       Verb = "update"
@@ -136,6 +142,9 @@ func (p Proof) Published(versions []*schema.Node, showValues bool) *Proof {
 func (r Request) String() string {
 	text := fmt.Sprintf(map[Verb]string{
 		Get:           "a read at %s",
+		GetScale:      "a read of the scale subresource at %s",
+		List:          "a list at %s",
+		Patch:         "a patch of a label at %s",
 		Create:        "a create of a copy at %s",
 		Update:        "an update at %s",
 		UpdateStatus:  "a status update at %s",

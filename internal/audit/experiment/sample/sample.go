@@ -44,6 +44,31 @@ func Values(v Validator, node *schema.Node) []any {
 	})
 }
 
+var oneWord = regexp.MustCompile(`^[a-zA-Z]+$`)
+
+// Unusual returns valid scalars that a converter is likely to have overlooked,
+// given the value that a node has, if any.
+func Unusual(v Validator, value any, node *schema.Node) []any {
+	var out []any
+	members := node.Constraints().Enum
+	for _, member := range members {
+		if !compare.Zero(member.Object) {
+			out = append(out, member.Object)
+		}
+	}
+	number, isNumber := value.(int64)
+	switch text, _ := value.(string); {
+	case len(members) > 0:
+	case value == nil && !compare.Zero(node.DefaultValue()) && node.Type != "string":
+		out = append(out, Zero(node))
+	case isNumber && number < math.MaxInt32:
+		out = append(out, number+1)
+	case oneWord.MatchString(text):
+		out = append(out, strings.ToUpper(text[:1])+strings.ToLower(text[1:])+"x")
+	}
+	return slices.DeleteFunc(out, func(other any) bool { return other == nil || !compare.Scalar(other) || !v.Accepts(other, node) })
+}
+
 // OfEachType returns values for a field whose type is unknown.
 func OfEachType() []any {
 	return []any{"7m", int64(7), true, []any{"7m"}, map[string]any{Key: "7m"}}
