@@ -31,7 +31,9 @@ lint: ## Run golangci-lint and go vet on all code
 	hack/install-tools.sh golangci-lint
 	golangci-lint run ./...
 	go vet ./...
-	cd test/upstream && golangci-lint run --config $(CURDIR)/.golangci.yml ./... && go vet ./...
+	for module in test/upstream/*/; do \
+	  (cd "$$module"; golangci-lint run --config $(CURDIR)/.golangci.yml ./...; go vet ./...); \
+	done
 
 # Go's test cache does not know that the binary has changed, hence -count=1.
 test: build ## Run the tests (PACKAGES and TEST_FLAGS narrow them)

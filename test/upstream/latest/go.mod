@@ -1,14 +1,15 @@
-module github.com/convaudit/convaudit/test/upstream
+module github.com/convaudit/convaudit/test/upstream/latest
 
 go 1.26.8
 
 require (
-	k8s.io/apiextensions-apiserver v0.35.4
 	k8s.io/apimachinery v0.35.4
 	sigs.k8s.io/cluster-api v1.13.6
 	sigs.k8s.io/cluster-api-provider-aws/v2 v2.13.0
 	sigs.k8s.io/controller-runtime v0.23.3
 )
+
+require k8s.io/apiextensions-apiserver v0.35.4 // indirect
 
 require (
 	github.com/aws/aws-sdk-go-v2 v1.41.5 // indirect
@@ -17,6 +18,7 @@ require (
 	github.com/beorn7/perks v1.0.1 // indirect
 	github.com/blang/semver/v4 v4.0.0 // indirect
 	github.com/cespare/xxhash/v2 v2.3.0 // indirect
+	github.com/convaudit/convaudit/test/upstream/serve v0.0.0
 	github.com/davecgh/go-spew v1.1.2-0.20180830191138-d8f796af33cc // indirect
 	github.com/emicklei/go-restful/v3 v3.13.0 // indirect
 	github.com/evanphx/json-patch/v5 v5.9.11 // indirect
@@ -69,3 +71,5 @@ require (
 	sigs.k8s.io/structured-merge-diff/v6 v6.4.0 // indirect
 	sigs.k8s.io/yaml v1.6.0 // indirect
 )
+
+replace github.com/convaudit/convaudit/test/upstream/serve => ../serve

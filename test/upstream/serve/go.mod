@@ -1,0 +1,3 @@
+module github.com/convaudit/convaudit/test/upstream/serve
+
+go 1.26.8
