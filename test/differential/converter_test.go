@@ -1,135 +1,119 @@
 package differential
 
 import (
-	"strings"
+	"fmt"
+	"slices"
 
 	"github.com/convaudit/convaudit/test/cases"
 )
 
 // api is a random CRD with its converter.
 type api struct {
-	spec           *field
-	storage, other string
-	// stashed is a field of spec that only one version declares.
-	stashed *field
-	// victim is the field with the planted fault, if there is one.
-	victim *field
+	versions     []string
+	storage      string
+	spec, status *field
+	// fault is nil if the converter is faithful.
+	fault *fault
 }
 
-// faults are the ways to spoil the victim, which starts out as a sound string.
-var faults = map[string]func(a *api){
-	"dropped on the way to storage": func(a *api) {
-		a.victim.spoil = func(value any, to string) (any, bool) { return value, to != a.storage }
-	},
-	"dropped on the way from storage": func(a *api) {
-		a.victim.spoil = func(value any, to string) (any, bool) { return value, to == a.storage }
-	},
-	"altered": func(a *api) {
-		a.victim.spoil = func(value any, to string) (any, bool) {
-			if s, ok := value.(string); ok && to == a.other {
-				return strings.ToUpper(s), true
-			}
-			return value, true
-		}
-	},
-	"undeclared and not stashed": func(a *api) { delete(a.victim.names, a.other) },
-	"defaulted by one version":   func(a *api) { a.victim.defaults = map[string]any{a.other: "injected"} },
-}
+func (a *api) roots() []*field { return []*field{a.spec, a.status} }
 
-func (g *generator) api(fault string) *api {
-	stored := g.IntN(2)
-	a := &api{spec: g.field(object, 0), storage: versions[stored], other: versions[1-stored], stashed: g.field(text, 1)}
-	delete(a.stashed.names, versions[g.IntN(2)])
-	a.spec.children = append(a.spec.children, a.stashed)
-	if plant := faults[fault]; plant != nil {
-		parents := a.spec.containers()
-		parent := parents[g.IntN(len(parents))]
-		a.victim = g.field(text, 0)
-		a.victim.spoil = func(value any, _ string) (any, bool) { return value, true }
-		parent.children = append(parent.children, a.victim)
-		plant(a)
-	}
-	return a
+// others returns the versions that are not stored.
+func (a *api) others() []string {
+	return slices.DeleteFunc(slices.Clone(a.versions), func(version string) bool { return version == a.storage })
 }
 
 func (a *api) release() cases.Release {
 	release := cases.Release{Storage: a.storage, Convert: a.convert}
-	for _, version := range versions {
-		release.Versions = append(release.Versions, cases.Version{Name: version, Spec: a.spec.properties(version)})
+	for _, version := range a.versions {
+		release.Versions = append(release.Versions, cases.Version{Name: version, Spec: a.spec.properties(version), Status: a.status.properties(version)})
 	}
 	return release
 }
 
+func (a *api) String() string {
+	return fmt.Sprintf("versions %v, stored at %s\nfault: %v\n%v\n%v", a.versions, a.storage, a.fault, a.spec, a.status)
+}
+
 func (a *api) convert(obj map[string]any, from, to string) error {
 	doc := cases.Doc(obj)
-	spec, _ := obj["spec"].(map[string]any)
-	converted := a.spec.convertItem(spec, from, to)
-	saved := doc.TakeAnnotation(cases.StashKey)
-	if name, ok := a.stashed.names[to]; ok && saved != "" {
-		converted[name] = cases.Parse(saved)
+	c := conversion{from: from, to: to, fault: a.fault, stash: map[string]any{}}
+	if saved := doc.TakeAnnotation(cases.StashKey); saved != "" {
+		c.saved, _ = cases.Parse(saved).(map[string]any)
 	}
-	if value, ok := spec[a.stashed.names[from]]; ok {
-		doc.Annotate(cases.StashKey, cases.Encode(value))
+	for _, root := range a.roots() {
+		if value, ok := obj[root.name]; ok {
+			obj[root.name] = c.value(root, place(root.name), value)
+		}
 	}
-	obj["spec"] = converted
+	if len(c.stash) > 0 {
+		doc.Annotate(cases.StashKey, cases.Encode(c.stash))
+	} else if annotations, _ := doc.Get("metadata.annotations").(map[string]any); len(annotations) == 0 {
+		doc.Delete("metadata.annotations")
+	}
 	return nil
 }
 
-func (f *field) convert(value any, from, to string) any {
+// conversion is one object's way from one version to another.
+type conversion struct {
+	from, to string
+	fault    *fault
+	// saved is the stash that the object came with, and stash the one that it leaves with. Their keys are places.
+	saved, stash map[string]any
+}
+
+func (c conversion) value(f *field, at place, value any) any {
+	if f.shape == object {
+		return c.item(f, at, value)
+	}
 	switch value := value.(type) {
 	case []any:
 		for i, item := range value {
-			value[i] = f.convertItem(item, from, to)
+			value[i] = c.item(f, at.item(idOf(item)), item)
 		}
 	case map[string]any:
-		if f.shape == object {
-			return f.convertItem(value, from, to)
-		}
 		if f.shape == dictionary {
 			for name, item := range value {
-				value[name] = f.convertItem(item, from, to)
+				value[name] = c.item(f, at.item(name), item)
 			}
 		}
 	}
 	return value
 }
 
-func (f *field) convertItem(value any, from, to string) map[string]any {
-	item, _ := value.(map[string]any)
+func (c conversion) item(f *field, at place, value any) any {
+	item, ok := value.(map[string]any)
+	if !ok {
+		return value
+	}
 	converted := cases.Doc{}
 	converted.Copy(item, key)
 	for _, child := range f.children {
-		name, declared := child.names[to]
-		value, kept := item[child.names[from]]
-		if kept && child.spoil != nil {
-			value, kept = child.spoil(value, to)
+		at := at.field(child.name)
+		value, present := item[child.nameAt(c.from)]
+		if child.stashed && !child.declaredAt(c.from) {
+			value, present = c.saved[string(at)]
 		}
-		if declared && kept {
-			converted[name] = child.convert(value, from, to)
+		if c.fault.strikes(child, item, c.from) {
+			value = c.fault.spoil(c, at, value)
+			present = value != nil
+		}
+		switch {
+		case !present, child.omitEmpty && isZero(value):
+		case child.declaredAt(c.to):
+			converted[child.nameAt(c.to)] = c.value(child, at, value)
+		case child.stashed:
+			c.stash[string(at)] = value
 		}
 	}
-	return converted
+	return map[string]any(converted)
 }
 
-// containers returns the fields at and under f that have children.
-func (f *field) containers() []*field {
-	if f.shape < object {
-		return nil
-	}
-	all := []*field{f}
-	for _, child := range f.children {
-		all = append(all, child.containers()...)
-	}
-	return all
+func idOf(item any) string {
+	members, _ := item.(map[string]any)
+	return cases.Doc(members).Text(key)
 }
 
-// pathTo returns the path from f down to target at a version, or "".
-func (f *field) pathTo(target *field, version string) string {
-	inside := map[shape]string{object: ".", atomicList: "[*].", keyedList: "[*].", dictionary: ".*."}[f.shape]
-	for _, child := range f.children {
-		if below := child.pathTo(target, version); child == target || below != "" {
-			return inside + child.names[version] + below
-		}
-	}
-	return ""
+func isZero(value any) bool {
+	return value == "" || value == false || value == int64(0) || value == 0.0
 }
