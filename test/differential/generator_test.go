@@ -28,7 +28,7 @@ func (g *generator) version() string { return pick(g, g.versions...) }
 
 // api draws an API whose converter is faithful.
 func (g *generator) api() *api {
-	a := &api{versions: g.versions, storage: g.version(), spec: g.root("spec", 0), status: g.root("status", 2)}
+	a := &api{versions: g.versions, storage: g.version(), spec: g.root("spec", pick(g, 0, 1, 1)), status: g.root("status", pick(g, 1, 2, 2))}
 	for _, root := range a.roots() {
 		if g.oneIn(3) {
 			continue
@@ -55,7 +55,7 @@ func (g *generator) field(shape shape, depth int) *field {
 		}
 	}
 	if shape >= object {
-		for range 2 + g.IntN(3) {
+		for range pick(g, 1, 2, 2, 3, 4) {
 			f.add(g.child(depth + 1))
 		}
 	}
@@ -64,7 +64,7 @@ func (g *generator) field(shape shape, depth int) *field {
 
 func (g *generator) child(depth int) *field {
 	limit := shapes
-	if depth > 3 || depth == 3 && !g.oneIn(3) {
+	if depth >= 3 {
 		limit = object
 	}
 	f := g.field(shape(g.IntN(int(limit))), depth)

@@ -63,7 +63,8 @@ func (h *history) play(g *generator) {
 		}
 		s := pick(g, h.samples...)
 		h.write(s, g.write(h.api, s))
-		if i == auditAt {
+		// A faulty history is audited around its losses.
+		if i == auditAt && h.fault == nil {
 			h.audit()
 		}
 	}

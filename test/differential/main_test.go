@@ -9,6 +9,9 @@ import (
 	"flag"
 	"fmt"
 	"log"
+	"os"
+	"runtime/debug"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -30,11 +33,18 @@ var (
 )
 
 // seedsPerCluster bounds what deleted CRDs leave behind in an API server and in etcd.
-const seedsPerCluster = 250
+const seedsPerCluster = 200
+
+const gcPercent = 400
 
 func TestMain(m *testing.M) {
 	// Seeds mostly wait: the API server holds creates for two seconds while a CRD is new.
 	if err := flag.Set("test.parallel", "24"); err != nil {
+		log.Fatal(err)
+	}
+	// Trade memory for speed, here and in the servers that inherit the environment.
+	debug.SetGCPercent(gcPercent)
+	if err := os.Setenv("GOGC", strconv.Itoa(gcPercent)); err != nil {
 		log.Fatal(err)
 	}
 	m.Run()
@@ -69,7 +79,7 @@ type cluster struct {
 
 func startCluster(t *testing.T) *cluster {
 	t.Helper()
-	env, err := testenv.Start(testenv.Options{})
+	env, err := testenv.Start(testenv.Options{APIServerFlags: map[string]string{"enable-priority-and-fairness": "false"}})
 	must(t, err)
 	t.Cleanup(func() { must(t, env.Stop()) })
 	c := &cluster{env: env}
