@@ -76,11 +76,10 @@ func (h *history) recordOf(s *sample, l loss) string {
 	if l.want == blank {
 		return ""
 	}
-	obj := s.reads[h.storage]
-	if manifest, version := lastApplied(obj); h.facts(manifest, version)[l.at].value == l.want {
+	if s.recorded[l.at].value == l.want {
 		return "last-applied"
 	}
-	for _, entry := range (&unstructured.Unstructured{Object: obj}).GetManagedFields() {
+	for _, entry := range (&unstructured.Unstructured{Object: s.reads[h.storage]}).GetManagedFields() {
 		version := path.Base(entry.APIVersion)
 		if h.owned(entry)[l.at] && !h.facts(s.reads[version], version).has(l.at) {
 			return "managedFields"

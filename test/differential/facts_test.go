@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/convaudit/convaudit/test/cases"
@@ -115,14 +114,6 @@ func (all facts) String() string {
 		values = append(values, fmt.Sprintf("%s <%s>", at, all[at].value))
 	}
 	return strings.Join(values, ", ")
-}
-
-// lastApplied returns the manifest in an object's last-applied annotation and its version, if it has one.
-func lastApplied(obj cases.Doc) (manifest cases.Doc, version string) {
-	annotations, _ := obj.Get("metadata.annotations").(map[string]any)
-	literal, _ := annotations[corev1.LastAppliedConfigAnnotation].(string)
-	manifest, _ = cases.Parse(literal).(map[string]any)
-	return manifest, path.Base(manifest.Text("apiVersion"))
 }
 
 // owned returns the places that an entry of managedFields names.

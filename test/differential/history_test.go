@@ -2,6 +2,7 @@ package differential
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 	"testing"
 
@@ -79,12 +80,20 @@ func (h *history) changeStorage(version string) {
 	must(h.t, h.cluster.env.ApplyCRD(h.t.Context(), h.server.CRD(h.release())))
 }
 
+// moment is the state just before a write.
+type moment struct {
+	// stored is the object in etcd, or nil before its create.
+	stored          []byte
+	findings        []audit.Finding
+	audited         bool
+	faultCanBeFound bool
+}
+
 // write sends a write, and has its losses judged. Audits are what takes time, so
 // the state before a write is audited only once the write has lost something.
 func (h *history) write(s *sample, w write) {
 	h.note("%s: %s", s.name, w.description)
-	earlier, couldBeForeseen := h.stored(s), h.faultCanBeFound()
-	before, wasAudited := h.findings, h.audited
+	before := moment{stored: h.stored(s), findings: h.findings, audited: h.audited, faultCanBeFound: h.faultCanBeFound()}
 	err := w.send(h.t.Context(), h.server)
 	if isEmptiedByApply(err) {
 		h.note("  refused: %v", err)
@@ -95,18 +104,15 @@ func (h *history) write(s *sample, w write) {
 
 	var losses []loss
 	s.model, losses = h.settle(s.model, w.intent, h.read(s))
-	if len(losses) == 0 {
-		return
-	}
-	h.note("  lost: %v", losses)
-	h.checkBlame(losses)
-	if couldBeForeseen {
-		if !wasAudited {
-			before = h.auditEarlier(s, earlier)
+	if len(losses) > 0 {
+		h.note("  lost: %v", losses)
+		h.checkBlame(losses)
+		if before.faultCanBeFound {
+			h.checkForeseen(losses, h.auditEarlier(s, before), before.stored)
 		}
-		h.checkForeseen(losses, before, earlier)
+		h.checkNoticed(s, losses)
 	}
-	h.checkNoticed(s, losses)
+	maps.DeleteFunc(s.recorded, func(at place, f fact) bool { return s.model[at].value != f.value })
 }
 
 // isEmptiedByApply recognises a flaw of server-side apply that needs no converter:
@@ -135,13 +141,16 @@ func (h *history) audit() []audit.Finding {
 	return h.findings
 }
 
-// auditEarlier returns the findings of the state in which an object had other bytes in etcd, or none.
-func (h *history) auditEarlier(s *sample, earlier []byte) []audit.Finding {
+// auditEarlier returns the findings of the state before an object's last write, which it undoes for the while.
+func (h *history) auditEarlier(s *sample, earlier moment) []audit.Finding {
+	if earlier.audited {
+		return earlier.findings
+	}
 	ctx, present := h.t.Context(), h.stored(s)
-	if earlier == nil {
+	if earlier.stored == nil {
 		must(h.t, h.server.Client(h.storage, s.name).Delete(ctx, s.name, metav1.DeleteOptions{}))
 	} else {
-		must(h.t, h.cluster.env.Restore(ctx, h.etcdKey(s), earlier))
+		must(h.t, h.cluster.env.Restore(ctx, h.etcdKey(s), earlier.stored))
 	}
 	findings := h.auditAs("audit before")
 	must(h.t, h.cluster.env.Restore(ctx, h.etcdKey(s), present))

@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -20,6 +22,8 @@ type sample struct {
 	model facts
 	// reads is the object at each version after its last write. It is nil before the first.
 	reads map[string]cases.Doc
+	// recorded is the part of the last client-side apply that has stood ever since.
+	recorded facts
 	// applied has the last manifest of each server-side applier.
 	applied map[applier]manifest
 }
@@ -82,11 +86,11 @@ func (g *generator) manifest(a *api, root *field, last manifest, s style) cases.
 }
 
 func (g *generator) clientSideApply(a *api, s *sample, version string) write {
-	var last manifest
-	last.content, last.version = lastApplied(s.reads[version])
+	last := lastApplied(s.reads[version])
 	content := g.manifest(a, a.spec, last, style{version: version, floatSafe: true})
 
 	in := intent{version: version, sent: a.facts(content, version)}
+	s.recorded = maps.Clone(in.sent)
 	// kubectl removes keys by name, whatever the version of the last manifest.
 	for at := range a.facts(last.content, version) {
 		if !in.sent.has(at) {
@@ -100,6 +104,14 @@ func (g *generator) clientSideApply(a *api, s *sample, version string) write {
 		send:        clientSideApply(version, s.name, cases.Encode(content)),
 		intent:      in,
 	}
+}
+
+// lastApplied returns the manifest in an object's last-applied annotation, which may be empty.
+func lastApplied(obj cases.Doc) manifest {
+	annotations, _ := obj.Get("metadata.annotations").(map[string]any)
+	literal, _ := annotations[corev1.LastAppliedConfigAnnotation].(string)
+	content, _ := cases.Parse(literal).(map[string]any)
+	return manifest{version: path.Base(cases.Doc(content).Text("apiVersion")), content: content}
 }
 
 func (g *generator) serverSideApply(a *api, s *sample, version string, by applier) write {
