@@ -2,6 +2,7 @@ package differential
 
 import (
 	"context"
+	"maps"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -25,6 +26,7 @@ func clientSideApply(version, name, content string) cases.Step {
 		client := in.Client(version, name)
 		live, err := client.Get(ctx, name, metav1.GetOptions{})
 		if apierrors.IsNotFound(err) {
+			dropNulls(obj.Object)
 			_, err = client.Create(ctx, obj, metav1.CreateOptions{FieldManager: manager})
 			return err
 		}
@@ -41,9 +43,24 @@ func clientSideApply(version, name, content string) cases.Step {
 	}
 }
 
+// dropNulls does what kubectl does to a manifest that it creates, as a patch would have dropped them too.
+func dropNulls(value any) {
+	switch value := value.(type) {
+	case map[string]any:
+		maps.DeleteFunc(value, func(_ string, member any) bool { return member == nil })
+		for _, member := range value {
+			dropNulls(member)
+		}
+	case []any:
+		for _, item := range value {
+			dropNulls(item)
+		}
+	}
+}
+
 func TestClientSideApplyAgreesWithKubectl(t *testing.T) {
 	t.Parallel()
-	fields := cases.Fields{"size": cases.Int, "ports": cases.KeyedList(key, cases.Fields{key: cases.String}), "config": cases.FreeForm}
+	fields := cases.Fields{"size": cases.Int, "ports": cases.KeyedList(key, cases.Fields{key: cases.String, "config": cases.FreeForm}), "config": cases.FreeForm}
 	in := startCluster(t).install(t, "kubectl", cases.Release{
 		Versions: []cases.Version{
 			{Name: "v1", Spec: fields.With(cases.Fields{"old": cases.String})},
@@ -55,9 +72,9 @@ func TestClientSideApplyAgreesWithKubectl(t *testing.T) {
 	play := func(apply func(version, name, content string) cases.Step) []cases.Doc {
 		var states []cases.Doc
 		for _, step := range []cases.Step{
-			apply("v1", name, `spec: {old: a, size: 1, ports: [{id: a}, {id: b}], config: {a: null, b: {}}}`),
+			apply("v1", name, `spec: {old: a, size: 1, ports: [{id: a, config: {a: null}}, {id: b}], config: {a: null, b: {}}}`),
 			cases.Patch("person", "v2", name, `spec: {size: 2, config: {c: 3}}`),
-			apply("v1", name, `spec: {old: b, size: 1, ports: [{id: b}], config: {b: null, d: {e: null}}}`),
+			apply("v1", name, `spec: {old: b, size: 1, ports: [{id: b, config: {a: null}}], config: {b: null, d: {e: null}}}`),
 			apply("v2", name, `spec: {size: 9007199254740993, ports: []}`),
 		} {
 			must(t, in.Do(t.Context(), step))

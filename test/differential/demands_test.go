@@ -37,7 +37,7 @@ func (h *history) checkForeseen(losses []loss, before []audit.Finding, stored []
 		case l.wasReadable && !h.warns(before):
 			h.fail("no warning before", "%v\nthe object before: %s", l, stored)
 			return
-		case !slices.ContainsFunc(before, h.isAboutVictim):
+		case !slices.ContainsFunc(before, h.namesTrap):
 			h.fail("trap not named before", "%v\nthe object before: %s", l, stored)
 			return
 		}
@@ -90,6 +90,12 @@ func (h *history) recordOf(s *sample, l loss) string {
 
 func (h *history) warns(findings []audit.Finding) bool {
 	return slices.ContainsFunc(findings, func(f audit.Finding) bool { return isAlarm(f) && h.isAboutVictim(f) })
+}
+
+// namesTrap accepts any finding about the victim, but for a note that it differs
+// from an applied manifest, which every deliberate edit draws.
+func (h *history) namesTrap(f audit.Finding) bool {
+	return h.isAboutVictim(f) && (isAlarm(f) || !slices.Equal(f.Checks, []string{"applied"}))
 }
 
 // isAboutVictim reports whether a finding's path is at, under or above the victim

@@ -49,6 +49,7 @@ var blatantFaults = []faultKind{
 	}},
 	{"defaulted only by", []shape{text}, func(_ *generator, f *fault) {
 		f.victim.defaults = map[string]any{f.version: "injected"}
+		f.victim.rare = true
 	}},
 }
 
@@ -88,15 +89,19 @@ var subtleFaults = []faultKind{
 
 var allFaults = slices.Concat(blatantFaults, subtleFaults)
 
-// plant adds a faulty field somewhere under root.
-func (g *generator) plant(kind faultKind, root *field) *fault {
+// plant adds a faulty field somewhere under one of an API's roots.
+func (g *generator) plant(a *api, kind faultKind, root *field) {
 	parent := pick(g, root.containers()...)
 	f := &fault{name: kind.name, version: g.version(), victim: parent.add(g.field(pick(g, kind.shapes...), 3))}
 	if f.victim.shape == text {
 		f.victim.values = []any{"precious", "treasured", "valued"}
 	}
 	kind.plant(g, f)
-	return f
+	// A default that only the storage version has harms no object: each gets it on the way in.
+	if len(f.victim.defaults) == 1 && f.version == a.storage {
+		a.storage = a.others()[0]
+	}
+	a.fault = f
 }
 
 func (f *fault) spoilOnTheWayTo(spoil func(value any) any) {

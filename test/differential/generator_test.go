@@ -166,7 +166,8 @@ func (g *generator) item(f *field, s style, index int) map[string]any {
 	for _, child := range f.children {
 		name := child.nameAt(s.version)
 		switch {
-		case !child.declaredAt(s.version), child == s.omit, !s.full && g.oneIn(4):
+		case !child.declaredAt(s.version), child == s.omit:
+		case !s.full && (g.oneIn(4) || child.rare && !g.oneIn(4)):
 		case !s.full && (s.untidy || child.nullable) && g.oneIn(6):
 			item[name] = nil
 		default:

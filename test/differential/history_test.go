@@ -21,11 +21,12 @@ const (
 // TestHistories plays random writes against a random API. Every loss must have
 // been warned of, and no warning may be about a sound field.
 func TestHistories(t *testing.T) {
+	t.Parallel()
 	forEachSeed(t, func(t *testing.T, c *cluster, seed uint64) {
 		g := newGenerator(seed)
 		a := g.api()
 		if !g.oneIn(4) {
-			a.fault = g.plant(pick(g, allFaults...), pick(g, a.spec, a.spec, a.spec, a.status))
+			g.plant(a, pick(g, allFaults...), pick(g, a.spec, a.spec, a.spec, a.status))
 			if a.fault.spoil != nil && g.oneIn(2) {
 				a.fault.trigger = g.trigger(a.fault.victim)
 			}

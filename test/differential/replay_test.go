@@ -18,14 +18,15 @@ import (
 // TestReplayAgreesWithTheServer compares what convaudit predicts of single writes
 // with what the server does. Every other seed has a fault.
 func TestReplayAgreesWithTheServer(t *testing.T) {
+	t.Parallel()
 	forEachSeed(t, func(t *testing.T, c *cluster, seed uint64) {
 		g := newGenerator(seed)
 		a := g.api()
 		if seed%2 == 1 {
-			a.fault = g.plant(blatantFaults[seed/2%uint64(len(blatantFaults))], a.spec)
-			// A default that only the storage version has harms no object: each gets it on the way in.
-			for a.fault.victim.defaults[a.storage] != nil {
-				a.storage = g.version()
+			g.plant(a, blatantFaults[seed/2%uint64(len(blatantFaults))], a.spec)
+			// A field that cannot be stored would leave the audit no value to warn of.
+			if !a.fault.victim.declaredAt(a.storage) {
+				a.storage = a.others()[0]
 			}
 		}
 		defer func() {

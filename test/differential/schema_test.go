@@ -48,6 +48,8 @@ type field struct {
 	nullable bool
 	// omitEmpty has the converter drop the field's zero, which means the same as its absence.
 	omitEmpty bool
+	// rare leaves the field out of most objects.
+	rare bool
 	// values, if set, are the only ones that objects have here.
 	values []any
 
