@@ -137,7 +137,10 @@ func startConverters(t *testing.T, release string) *apiextensionsv1.CustomResour
 	program, err := testenv.Build(filepath.Join(upstreamDir, release), "upstream-"+release)
 	must(t, err)
 	cmd := exec.CommandContext(t.Context(), program)
-	cmd.Stderr = os.Stderr
+	// Some converters log a stack for each object that they refuse.
+	if testing.Verbose() {
+		cmd.Stderr = os.Stderr
+	}
 	_, err = cmd.StdinPipe()
 	must(t, err)
 	stdout, err := cmd.StdoutPipe()

@@ -55,7 +55,7 @@ func checkApplied(ctx context.Context, p *Pass) error {
 	}
 	p.reportRewritten(r, e, "The live object no longer has what was applied")
 	for _, d := range e.edited {
-		reportEdit(p, r, d)
+		reportEdit(p, r, d, inReplacedItem(d, diffs))
 	}
 	for _, d := range e.unexplained {
 		reportUnexplained(ctx, p, r, d)
@@ -64,8 +64,8 @@ func checkApplied(ctx context.Context, p *Pass) error {
 }
 
 // reportEdit judges what another writer did. Most of it is that writer's business,
-// but two patterns are a writer's bug and nobody's intent.
-func reportEdit(p *Pass, r managed.Record, d compare.Difference) {
+// but two patterns are a writer's bug, unless the edit is known to be meant.
+func reportEdit(p *Pass, r managed.Record, d compare.Difference, meant bool) {
 	path := d.Path.InSecond()
 	if d.MovedTo != "" {
 		path = path.Parent().Field(d.MovedTo)
@@ -73,7 +73,8 @@ func reportEdit(p *Pass, r managed.Record, d compare.Difference) {
 	owners := p.Object.Managers.Owners(r.Live, r.At.Schema, path)
 	s := p.reportLoss(r, d).by(owners...)
 	// Both come of passing the whole object through Go types.
-	mayBeTyped := len(owners) == 0 || len(p.Object.Managers.Where(func(m managed.Manager) bool { return slices.Contains(owners, m.Name) && m.MayBeTyped() })) > 0
+	mayBeTyped := !meant && (len(p.Object.Managers) == 0 ||
+		slices.ContainsFunc(p.Object.Managers, func(m managed.Manager) bool { return slices.Contains(owners, m.Name) && m.MayBeTyped() }))
 	s.Severity = v1alpha1.SeverityWarning
 	const pauseWriter = "Roll back or pause the writer that the finding names." + recoverHint
 	switch {
@@ -98,13 +99,22 @@ func reportEdit(p *Pass, r managed.Record, d compare.Difference) {
 	}
 }
 
+// inReplacedItem reports whether a difference is in a list item of which somebody has
+// changed other values too. That may as well be another item.
+func inReplacedItem(d compare.Difference, all []compare.Difference) bool {
+	at := slices.IndexFunc(d.Path, func(step schema.Step) bool { return step.Kind == schema.StepItem })
+	return at >= 0 && slices.ContainsFunc(all, func(other compare.Difference) bool {
+		return other.Path.HasPrefix(d.Path[:at+1]) && other.MovedTo == "" && !other.ZeroDefaulted() && !other.Faint && other.Before != nil
+	})
+}
+
 // reportUnexplained judges a difference that nobody made and today's CRD would not make.
 func reportUnexplained(ctx context.Context, p *Pass, r managed.Record, d compare.Difference) {
 	managers := p.Object.Managers
 	// Only a converter changes a value. And an object that was copied may have been edited before.
 	mayBeConverted := p.HasWebhook() && managers.Applier(r) != ""
-	if d.MovedTo != "" || d.ZeroDefaulted() || d.Before == nil || !d.Gone() && !mayBeConverted || mayPredateAtomicity(r, d) {
-		reportEdit(p, r, d)
+	if d.MovedTo != "" || d.Before == nil || !d.Gone() && !mayBeConverted || mayPredateAtomicity(r, d) {
+		reportEdit(p, r, d, false)
 		return
 	}
 	s := p.reportLoss(r, d).by(managers.ManifestAuthors()...)

@@ -113,7 +113,7 @@ func reportCrashes(ctx context.Context, p *Pass) error {
 		if c.Subject.Object != nil && !alteredFreeText {
 			evidence := proof.Refusal(requests...)
 			evidence.Object = c.Subject.Object.ObjectReference
-			s.proving(evidence).Severity = v1alpha1.SeverityWarning
+			s.among(p.Everyone(at), c.Path).proving(evidence).Severity = v1alpha1.SeverityWarning
 		}
 	}
 	return nil

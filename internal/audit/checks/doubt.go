@@ -27,8 +27,7 @@ func (p *Pass) doubtAbout(ctx context.Context, path schema.Path) *doubt {
 	const info, warning = v1alpha1.SeverityInfo, v1alpha1.SeverityWarning
 	const unlessMeant = "Nothing, if it was meant. Otherwise write the value again."
 	o := p.Object
-	edited := o.Listed.Generation() != 1 || path.InStatus()
-	if edited && p.mayBeUntracked(ctx) {
+	if p.mayBeUntracked(ctx, path) {
 		return &doubt{info, "It may have been removed on purpose: the API server cannot track writes of this object, so managedFields may be out of date.", unlessMeant}
 	}
 	mutator, err := p.Cluster.Mutator(ctx, p.CRD, o.Listed, path.InStatus() && p.Storage.StatusSubresource)
@@ -39,16 +38,24 @@ func (p *Pass) doubtAbout(ctx context.Context, path schema.Path) *doubt {
 	case mutator != "":
 		return &doubt{info, fmt.Sprintf("The likely cause is %s, which is configured for this object.", mutator),
 			"Write the value again. If admission changes it again, it does so on purpose, and the manifest should follow."}
-	case edited && p.needsWebhookToTrack() && p.Cluster.KeepsStaleOwnership(ctx):
+	case p.mayBeEdited(path) && p.needsWebhookToTrack() && p.Cluster.KeepsStaleOwnership(ctx):
 		return &doubt{warning, "An earlier schema or converter may be why, or an edit while the webhook was down, which this API server leaves out of managedFields.", unlessMeant}
 	}
 	return nil
 }
 
-// mayBeUntracked reports whether the server fails to track some write of the object.
-// From Kubernetes 1.37, a field that such a write removes stays owned.
-func (p *Pass) mayBeUntracked(ctx context.Context) bool {
+// mayBeEdited reports whether a path may have been edited since the object was created.
+func (p *Pass) mayBeEdited(path schema.Path) bool {
+	return p.Object.Listed.Generation() != 1 || path.InStatus() || path.HasPrefix(schema.Metadata)
+}
+
+// mayBeUntracked reports whether a path may have been edited by a write that the server
+// fails to track. From Kubernetes 1.37, a field that such a write removes stays owned.
+func (p *Pass) mayBeUntracked(ctx context.Context, path schema.Path) bool {
 	o := p.Object
+	if !p.mayBeEdited(path) {
+		return false
+	}
 	for _, m := range o.Managers {
 		if p.Version(m.Version) == nil {
 			return true

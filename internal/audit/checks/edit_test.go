@@ -22,7 +22,7 @@ func TestEdit(t *testing.T) {
 	run(t, checks.Edit, map[string]scenario{
 		"a working stash":           {v1: sized, v2: colored, up: restore("spec.color"), down: stashColor, object: red},
 		"a stash that undoes edits": {v1: sized, v2: colored, up: restoreBoth, down: stashColor, object: red, want: []string{"warning EditIgnored spec.size"}},
-		"an unused field":           {v1: colored, up: drop("spec.color"), object: `spec: {size: 1}`, want: []string{"warning FieldLost spec.color"}},
+		"an unused field":           {v1: colored, up: drop("spec.color"), object: `spec: {size: 1}`, want: []string{"info FieldLost spec.color"}},
 		"a second item":             {v1: hosts, up: firstHost, object: `spec: {hosts: [a]}`, want: []string{"warning FieldLost spec.hosts"}},
 	})
 }

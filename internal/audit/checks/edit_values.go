@@ -35,6 +35,10 @@ func (e *editor) reportUnusualValues(ctx context.Context) error {
 		altered := t.Outcome == experiment.Elsewhere && compare.Scalar(t.Value) && !compare.Blank(back, t.Node) && !compare.Equal(back, was, t.Node)
 		// A field of which no edit holds is derived from others, or has a finding of its own.
 		overlooked := i < len(unusual) && (t.Outcome == experiment.Ignored || t.Outcome == experiment.Elsewhere) && (works[t.Node] || compare.Zero(t.Value))
+		if t.Action == experiment.Extend {
+			items, _ := back.([]any)
+			overlooked = t.Outcome != experiment.Kept && len(items) == 1
+		}
 		if name := describeValue(t); t.Node.Described() && (altered || overlooked) && !slices.Contains(failed[t.Node], name) {
 			failed[t.Node] = append(failed[t.Node], name)
 		}
@@ -54,6 +58,8 @@ func describeValue(t experiment.Trial) string {
 	switch text, _ := t.Value.(string); {
 	case t.Node.HasMember(text):
 		return strconv.Quote(text)
+	case t.Action == experiment.Extend:
+		return "several items"
 	case compare.Zero(t.Value):
 		return "an explicit zero or false"
 	}

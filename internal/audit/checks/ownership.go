@@ -132,6 +132,12 @@ func (w owner) reportAbsence(ctx context.Context, path schema.Path, leaf managed
 	if leaf.Node.Described() && leaf.Node.Type == "boolean" && len(leaf.Path) == len(path) && !leaf.Node.Entry() && leaf.Node.DefaultValue() == nil {
 		s.atMost(v1alpha1.SeverityWarning).caveat = " It may have held only false."
 	}
+	if verdict.cause == vanished || verdict.cause == wiped && len(w.Object.Managers.At(verdict.via.Name)) == 0 && w.mayBeUntracked(ctx, path) {
+		if doubt := w.doubtAbout(ctx, path); doubt != nil {
+			s.doubting(owned+".", doubt)
+			return
+		}
+	}
 	switch verdict.cause {
 	case pruned:
 		s.saying(fmt.Sprintf("%s, because %s.", owned, undeclared(path, w.at)), restoreSchema, schemaRemedy(path, w.at)).InEtcd = true
@@ -150,10 +156,6 @@ func (w owner) reportAbsence(ctx context.Context, path schema.Path, leaf managed
 		s.by(append(w.Object.Managers.At(verdict.via.Name).Names(), w.manager.Name)...).saying(
 			fmt.Sprintf("%s: any write at %s wipes it.", owned, verdict.via.Name), w.avoid(verdict.via)+writeAgain, w.converterRemedy(d, verdict.via))
 	default:
-		if doubt := w.doubtAbout(ctx, path); doubt != nil {
-			s.doubting(owned+".", doubt)
-			return
-		}
 		s.saying(owned+": an earlier schema or converter has dropped it.", "Today's CRD keeps the field, so have its owner write the value again.", "")
 	}
 }

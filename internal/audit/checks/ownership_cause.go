@@ -52,7 +52,11 @@ func (w owner) judge(ctx context.Context, leaf managed.Absence) (absenceVerdict,
 	inEmbeddedMetadata := last > 1 && leaf.Path[last-1].Name == "metadata" && node != nil && w.at.Schema.At(leaf.Path[:last-1]).XEmbeddedResource
 	// A container that is owned without any member was empty, or else it is others who own the members.
 	isContainer := node.Described() && !node.Leaf() && !node.Atomic() && !node.Choice && node.Parent.Item != node
-	_, stillStored := leaf.Path.Get(w.Object.Current)
+	// The storage version may show the value, or only its own default. An applier has chosen that value.
+	stored, stillStored := leaf.Path.Get(w.Object.Current)
+	if w.manager.Applies && !compare.Zero(stored) && compare.OnlyDefaults(stored, w.Storage.Schema.At(leaf.Path)) {
+		stillStored = false
+	}
 	switch {
 	case leaf.Path[last].Name == "creationTimestamp", inEmbeddedMetadata, isContainer, node == nil && stillStored, w.appliedAsBlank(leaf):
 		return absenceVerdict{cause: wasBlank}, nil

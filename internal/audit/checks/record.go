@@ -68,6 +68,15 @@ func (p *Pass) explain(ctx context.Context, r managed.Record, diffs []compare.Di
 		if via != r.At && experiment.UnlessRejected(err) == nil {
 			e.rewritten[via], e.unexplained, err = p.repeated(ctx, r, experiment.Route{r.At, via, r.At}, e.unexplained)
 		}
+		// It is no edit if a write turns the record's value into the very one that is live, whoever owns that.
+		if via != r.At && err == nil {
+			var changed []compare.Difference
+			changed, _, err = p.repeated(ctx, r, experiment.Route{r.At, via, r.At}, slices.DeleteFunc(slices.Clone(e.edited), mayBeChance))
+			e.rewritten[via] = append(e.rewritten[via], changed...)
+			e.edited = slices.DeleteFunc(e.edited, func(d compare.Difference) bool {
+				return slices.ContainsFunc(changed, func(c compare.Difference) bool { return slices.Equal(c.Path, d.Path) })
+			})
+		}
 	}
 	isFaint := func(d compare.Difference) bool { return d.Faint }
 	e.edited, e.unexplained = slices.DeleteFunc(e.edited, isFaint), slices.DeleteFunc(e.unexplained, isFaint)
@@ -76,6 +85,12 @@ func (p *Pass) explain(ctx context.Context, r managed.Record, diffs []compare.Di
 	}
 	// A manifest may well be older than what the converter accepts.
 	return e, experiment.UnlessRejected(err)
+}
+
+// mayBeChance reports whether an edit could well give the same value as a conversion does.
+func mayBeChance(d compare.Difference) bool {
+	_, isBool := d.After.(bool)
+	return d.Change != compare.Changed || d.Gone() || d.Faint || isBool || len(d.To.Constraints().Enum) > 0
 }
 
 // repeated sends a record along a route. It returns the harm among diffs that the

@@ -53,9 +53,13 @@ func reportDeclaredTrap(p *Pass, v *convert.Version, node *schema.Node) {
 		p.report(info, v1alpha1.ReasonInvalidAtVersion, node.Path, v, p.Storage).saying(
 			fmt.Sprintf("This field has different types in %s and %s, and conversion strategy None converts nothing.", v.Name, p.Storage.Name),
 			p.avoid(v), p.converterRemedy(compare.Difference{}, v))
-	case schema.SameShape(node, stored) && !compare.Zero(node.DefaultValue()) && !compare.IsDefault(node.DefaultValue(), stored):
+	case schema.SameShape(node, stored) && (hasOwnDefault(node, stored) || hasOwnDefault(stored, node)):
 		p.report(info, v1alpha1.ReasonValueInvented, node.Path, v, p.Storage).saying(
-			fmt.Sprintf("This field has a default at %s that it does not have at %s, so what an object gets depends on the writer's version.", v.Name, p.Storage.Name),
+			fmt.Sprintf("This field does not have the same default at %s as at %s, so what an object gets depends on where it is written and stored.", v.Name, p.Storage.Name),
 			"Set the field in every manifest.", "give both versions the same default.")
 	}
+}
+
+func hasOwnDefault(node, other *schema.Node) bool {
+	return !compare.Zero(node.DefaultValue()) && !compare.IsDefault(node.DefaultValue(), other)
 }

@@ -94,7 +94,7 @@ func retirementRemedy(p *Pass, name string) string {
 	case p.Proposed:
 		return fmt.Sprintf(`Retire %s before the upgrade. "convaudit scan" says whether the objects can be stored anew without loss.`, name)
 	case p.Found.AnyInEtcd():
-		return "Leave the objects and storedVersions as they are until this kind's other findings are mended: a write would destroy data that etcd still holds."
+		return "Leave the objects and storedVersions as they are until this kind's other findings are mended: a write may destroy data that etcd still holds."
 	case unserved >= 0:
 		return fmt.Sprintf("Serve %s and audit again. Only a read at it shows whether the objects can be stored anew without loss.", p.CRD.Status.StoredVersions[unserved])
 	case p.Partial.Load() || p.Unavailable() != nil:

@@ -10,6 +10,6 @@ import (
 func TestValidation(t *testing.T) {
 	run(t, checks.Validation, map[string]scenario{
 		"valid":         {v1: sized.With(Fields{"color": Enum("red")}), v2: colored, object: red},
-		"invalid at v1": {v1: sized.With(Fields{"color": Enum("blue")}), v2: colored, object: red, want: []string{"error InvalidAtVersion spec.color"}},
+		"invalid at v1": {v1: sized.With(Fields{"color": Enum("blue")}), v2: colored, object: red, want: []string{"warning InvalidAtVersion spec.color"}},
 	})
 }

@@ -83,18 +83,15 @@ func (r *ration) admitMadeUp(ctx context.Context) error {
 	}
 }
 
-// likeACrash reports whether a made-up object differs from a live one in a place
-// where another has crashed the webhook.
+// likeACrash reports whether a made-up object differs from a live one as another
+// did that has crashed the webhook: in the same place, and by a removal if that was one.
 func (r *ration) likeACrash(s *Subject, sent document.Content) bool {
-	return len(r.Crashes) > 0 && slices.ContainsFunc(changedPaths(s, sent), func(path schema.Path) bool {
-		return slices.ContainsFunc(r.Crashes, func(c Crash) bool { return schema.Overlap(c.Path.Pattern(), path.Pattern()) })
+	return len(r.Crashes) > 0 && slices.ContainsFunc(compare.Diff(s.Content, sent, s.Route[0].Schema), func(d compare.Difference) bool {
+		return slices.ContainsFunc(r.Crashes, func(c Crash) bool {
+			if c.Edit.Action == Remove {
+				return d.Change == compare.Removed && schema.Covers(d.Path.Pattern(), c.Path.Pattern())
+			}
+			return schema.Overlap(c.Path.Pattern(), d.Path.Pattern())
+		})
 	})
-}
-
-func changedPaths(s *Subject, sent document.Content) []schema.Path {
-	var paths []schema.Path
-	for _, d := range compare.Diff(s.Content, sent, s.Route[0].Schema) {
-		paths = append(paths, d.Path)
-	}
-	return paths
 }

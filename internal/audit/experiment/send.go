@@ -176,8 +176,8 @@ func (l *Lab) confirmCrash(ctx context.Context, s *Subject, e Edit, sent documen
 	if r.Refusal != nil && r.Refusal.Crashed {
 		crash := Crash{Subject: s, Edit: e, Sent: sent, Path: e.Path}
 		// The edit may have had to create a parent.
-		if changed := changedPaths(s, sent); len(changed) > 0 && e.Path.HasPrefix(changed[0]) {
-			crash.Path = changed[0]
+		if changed := compare.Diff(s.Content, sent, s.Route[0].Schema); len(changed) > 0 && e.Path.HasPrefix(changed[0].Path) {
+			crash.Path = changed[0].Path
 		}
 		l.Crashes = append(l.Crashes, crash)
 	}

@@ -151,7 +151,8 @@ func (l *Lab) leavesNoTrace(ctx context.Context, s *Subject, edits []Edit, r Res
 			room = append(room, Edit{Action: makeRoom, Node: e.Node})
 		}
 	}
-	if made, _ := s.Edited(room...); compare.Same(made, s.Content, root) || compare.Same(made, r.Sent, root) {
+	// Even an empty parent brings its defaults with it.
+	if made, _ := s.Edited(room...); compare.Same(s.Route[0].Default(made), s.Route[0].Default(s.Content), root) || compare.Same(made, r.Sent, root) {
 		return false, nil
 	}
 	without, err := l.Send(ctx, s, room...)

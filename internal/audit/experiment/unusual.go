@@ -3,6 +3,7 @@ package experiment
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/convaudit/convaudit/internal/audit/compare"
 	"github.com/convaudit/convaudit/internal/audit/experiment/sample"
@@ -11,11 +12,11 @@ import (
 
 // TryUnusualValues gives the fields of a route's first version values that no
 // object has: the other members of an enum, a zero in place of a default, the
-// next number, and a word in mixed case.
+// next number, a word in mixed case, and two items in a list.
 func (l *Lab) TryUnusualValues(ctx context.Context, route Route) (trials []Trial, err error) {
 	objects := l.Everyone(route[0])
-	try := func(s *Subject, fields []compare.Located) {
-		for _, round := range l.unusualRounds(route, fields) {
+	try := func(s *Subject, rounds [][]Edit) {
+		for _, round := range rounds {
 			if err == nil {
 				var more []Trial
 				more, err = l.Try(ctx, s, round...)
@@ -25,9 +26,9 @@ func (l *Lab) TryUnusualValues(ctx context.Context, route Route) (trials []Trial
 	}
 	for _, o := range l.Specimens(objects) {
 		if s := l.LiveSubject(o, route); s != nil {
-			try(s, slices.DeleteFunc(compare.Root(s.Content, route[0].Schema).Leaves(), func(leaf compare.Located) bool {
+			try(s, l.unusualRounds(route, slices.DeleteFunc(compare.Root(s.Content, route[0].Schema).Leaves(), func(leaf compare.Located) bool {
 				return !leaf.Schema.Described() || objects.Specimen(leaf.Schema) != o
-			}))
+			})))
 		}
 	}
 	var unused []compare.Located
@@ -36,8 +37,31 @@ func (l *Lab) TryUnusualValues(ctx context.Context, route Route) (trials []Trial
 			unused = append(unused, compare.Located{Schema: node})
 		}
 	}
-	try(l.richest(route), unused)
+	richest := l.richest(route)
+	try(richest, l.unusualRounds(route, unused))
+	try(richest, l.secondItems(route))
 	return trials, err
+}
+
+// secondItems returns edits that give each unused list two items, in a round for each depth.
+func (l *Lab) secondItems(route Route) (rounds [][]Edit) {
+	at := route[0]
+	for _, node := range at.Nodes[1:] {
+		covered := at == l.Storage && schema.SameShape(node, route[1].Schema.At(node.Path))
+		if node.Type != "array" || covered || l.Everyone(at).Users(node).Len() > 0 {
+			continue
+		}
+		values := sample.Values(at, node)
+		if len(values) == 0 {
+			continue
+		}
+		if two, _ := extend(at, compare.Located{Schema: node, Value: values[0]}); two != nil && at.Accepts(two, node) {
+			depth := strings.Count(node.Pattern, "[*]")
+			rounds = append(rounds, make([][]Edit, max(depth+1-len(rounds), 0))...)
+			rounds[depth] = append(rounds[depth], Edit{Action: Extend, Node: node, Value: two})
+		}
+	}
+	return rounds
 }
 
 // unusualRounds returns edits of some fields, with at most one of each in a round.
