@@ -4,18 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"sync"
 
 	"github.com/convaudit/convaudit/api/v1alpha1"
-	"github.com/convaudit/convaudit/internal/audit/findings"
 	"github.com/convaudit/convaudit/internal/audit/proof"
 	"github.com/convaudit/convaudit/internal/convert"
 	"github.com/convaudit/convaudit/internal/schema"
 )
 
 // Conversion names the objects on which the webhook fails.
-var Conversion = &Check{Name: "conversion", Object: checkConversion, Kind: reportLockedOutWriters, NeedsConverter: true}
+var Conversion = &Check{Name: "conversion", Object: checkConversion, Kind: raiseWhereWritten(v1alpha1.ReasonConversionFailed), NeedsConverter: true}
 
 // Crashes reports the made-up objects on which the webhook has dropped the
 // connection, whichever check sent them. It is part of every audit, and runs last.
@@ -24,9 +21,8 @@ var Crashes = &Check{Name: Conversion.Name, Kind: reportCrashes}
 func checkConversion(ctx context.Context, p *Pass) error {
 	for _, view := range p.Object.Views {
 		if failure, ok := errors.AsType[*convert.RejectedError](view.Err); ok {
-			s := reportFailure(p, proof.Request{Verb: proof.Get, Version: view.Name}, failure, p.Object.Managers.At(view.Name).Names(),
-				fmt.Sprintf("The object cannot be read at %s because %s, which also fails every list at %[1]s.", view.Name, failure.Cause))
-			p.unreadable.add(view.Version, p.Object.Ordinal, s.Observation)
+			reportFailure(p, proof.Request{Verb: proof.Get, Version: view.Name}, failure, p.Object.Managers.At(view.Name).Names(),
+				fmt.Sprintf("The object cannot be read at %s because %s, which also fails every list at %[1]s.", view.Name, failure.Cause)).unlessWritten(view.Version, nil)
 		}
 	}
 	rewrites, err := p.Rewrites(ctx, p.Object)
@@ -55,43 +51,6 @@ func reportFailure(p *Pass, request proof.Request, failure *convert.RejectedErro
 		return s.saying(message, reason+"The object is still stored at an older version, and no write of it succeeds until the release is rolled back or mended.", mend)
 	}
 	return s.saying(message, reason+fmt.Sprintf("Edit the object at %s so that it converts, or stop serving %s.", p.Storage.Name, at.Name), mend)
-}
-
-// unreadable remembers, for each version and path, the first object that cannot be
-// read. It is safe for concurrent use.
-type unreadable struct {
-	mu    sync.Mutex
-	first []unreadableObject
-}
-
-type unreadableObject struct {
-	findings.Observation
-	at      *convert.Version
-	ordinal uint32
-}
-
-func (u *unreadable) add(at *convert.Version, ordinal uint32, seen findings.Observation) {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	switch i := slices.IndexFunc(u.first, func(other unreadableObject) bool { return other.at == at && slices.Equal(other.Path, seen.Path) }); {
-	case i < 0:
-		u.first = append(u.first, unreadableObject{seen, at, ordinal})
-	case ordinal < u.first[i].ordinal:
-		u.first[i] = unreadableObject{seen, at, ordinal}
-	}
-}
-
-// reportLockedOutWriters raises a failed read to an error if anybody writes any
-// object at its version, since one object fails that writer's lists.
-func reportLockedOutWriters(_ context.Context, p *Pass) error {
-	for _, failed := range p.unreadable.first {
-		everyone := p.Everyone(failed.at)
-		if writers := everyone.Writers(everyone.All(), nil); len(writers) > 0 {
-			failed.Severity, failed.Writers = v1alpha1.SeverityError, writers
-			p.sightings = append(p.sightings, &sighting{Observation: failed.Observation})
-		}
-	}
-	return nil
 }
 
 func reportCrashes(ctx context.Context, p *Pass) error {

@@ -38,9 +38,7 @@ func checkEdit(ctx context.Context, p *Pass) error {
 		e.reportAll(ctx)
 	}
 	for _, e := range editors {
-		if err = cmp.Or(err, e.reportUnusualValues(ctx)); e.isDirect() {
-			err = cmp.Or(err, e.reportCasualties(ctx))
-		}
+		err = cmp.Or(err, e.tryOtherCircumstances(ctx))
 	}
 	return err
 }
@@ -142,6 +140,19 @@ func (e *editor) fillUnusedFields(ctx context.Context) error {
 		e.trials[experiment.Set] = append(e.trials[experiment.Set], t)
 	}
 	return err
+}
+
+// tryOtherCircumstances tries values, and combinations of them, that no object has.
+func (e *editor) tryOtherCircumstances(ctx context.Context) error {
+	fills, err := e.Fill(ctx, e.route)
+	if err != nil {
+		return err
+	}
+	unusual, err := e.TryUnusualValues(ctx, e.route)
+	if e.reportUnusualValues(unusual, fills); err != nil || !e.isDirect() {
+		return err
+	}
+	return e.reportCasualties(ctx, slices.Concat(fills, unusual, e.trials[experiment.Extend]))
 }
 
 // reportAll words the outcomes of the editor's trials.

@@ -1,7 +1,6 @@
 package checks
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strconv"
@@ -17,12 +16,7 @@ import (
 // such a value yet, so each is only a trap.
 
 // reportUnusualValues reports the fields in which a made-up value does not hold, though the field does.
-func (e *editor) reportUnusualValues(ctx context.Context) error {
-	unusual, err := e.TryUnusualValues(ctx, e.route)
-	if err != nil {
-		return err
-	}
-	fills, err := e.Fill(ctx, e.route)
+func (e *editor) reportUnusualValues(unusual, fills []experiment.Trial) {
 	all := slices.Concat(unusual, fills, e.trials[experiment.Set])
 	works := map[*schema.Node]bool{}
 	for _, t := range all {
@@ -50,7 +44,6 @@ func (e *editor) reportUnusualValues(ctx context.Context) error {
 				"Read an object back after you change this field.", "convert every value that the schema allows, stash those that have no counterpart, or tighten the schema.")
 		}
 	}
-	return err
 }
 
 // describeValue names a made-up value only if the schema does, since others are made from live ones.

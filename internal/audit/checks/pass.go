@@ -30,7 +30,7 @@ type Kind struct {
 	// Partial is true once it is known that the audit does not see all that etcd holds.
 	Partial atomic.Bool
 
-	unreadable unreadable
+	unwritten unwritten
 }
 
 // NewKind starts an audit. Without probes, the webhook is sent only live objects.

@@ -18,14 +18,6 @@ func atRisk(writers []string) v1alpha1.Severity {
 	return v1alpha1.SeverityWarning
 }
 
-// unusable is the severity of an object that cannot be used at a version, given who writes there.
-func (k *Kind) unusable(at *convert.Version, writers []string) v1alpha1.Severity {
-	if at == k.Storage {
-		return v1alpha1.SeverityError
-	}
-	return atRisk(writers)
-}
-
 // atMost caps the severity.
 func (s *sighting) atMost(severity v1alpha1.Severity) *sighting {
 	if s.Severity.Rank() > severity.Rank() {

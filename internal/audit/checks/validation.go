@@ -14,7 +14,7 @@ import (
 
 // Validation holds each view of an object to its own version's schema. The
 // server validates what clients send, and never what conversion returns.
-var Validation = &Check{Name: "validation", Object: checkValidation}
+var Validation = &Check{Name: "validation", Object: checkValidation, Kind: raiseWhereWritten(v1alpha1.ReasonInvalidAtVersion)}
 
 func checkValidation(ctx context.Context, p *Pass) error {
 	o := p.Object
@@ -56,6 +56,7 @@ func checkValidation(ctx context.Context, p *Pass) error {
 			s := p.report(p.unusable(view.Version, writers), v1alpha1.ReasonInvalidAtVersion, path, view.Version).by(writers...).proving(evidence)
 			s.saying(fmt.Sprintf("The object is invalid at %s, where %s %s, so %s there can fail.", view.Name, subject, violation.Rule, request), today, author)
 			s.Before, s.After = stored, value
+			s.unlessWritten(view.Version, path)
 		}
 	}
 	return ctx.Err()

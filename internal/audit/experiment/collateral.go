@@ -6,29 +6,37 @@ import (
 
 	"github.com/convaudit/convaudit/internal/audit/compare"
 	"github.com/convaudit/convaudit/internal/audit/experiment/sample"
+	"github.com/convaudit/convaudit/internal/document"
 	"github.com/convaudit/convaudit/internal/schema"
 )
 
 // Casualty is a value that a route keeps, until another field is edited.
 type Casualty struct {
 	compare.Difference
-	// Cause is the edit, and Result what has become of the subject with it.
+	// Cause is the edit, and Result what has become of the subject with it. There
+	// is no edit if the subject loses the value as it is.
 	Cause Edit
 	Result
+	// Unedited is what the subject stores without the edit.
+	Unedited document.Content
 }
 
 // Casualties sets the switches of a subject otherwise, and leaves out its optional
-// values. It returns the wanted values that go with such an edit of a neighbour.
-func (l *Lab) Casualties(ctx context.Context, s *Subject, wanted func(schema.Path) bool) (found []Casualty, err error) {
+// values. It returns the wanted values that do not survive such an edit of a
+// neighbour, or no edit at all. ok is false if the subject cannot be sent.
+func (l *Lab) Casualties(ctx context.Context, s *Subject, wanted func(schema.Path) bool) (found []Casualty, ok bool, err error) {
 	base, err := l.unedited(ctx, s)
 	if base.Seen == nil {
-		return nil, err
+		return nil, false, err
 	}
 	root := s.Route[0].Schema
 	told := map[string]bool{}
-	for _, d := range compare.Missing(s.Content, base.Seen, root) {
-		told[d.Path.Pattern()] = true
+	note := func(diffs []compare.Difference, cause Edit, r Result) {
+		for _, d := range diffs {
+			told[d.Path.Pattern()], found = true, append(found, Casualty{d, cause, r, base.Stored})
+		}
 	}
+	note(compare.Missing(s.Content, base.Seen, root), Edit{}, base)
 	var search func(edits []Edit) error
 	search = func(edits []Edit) error {
 		return l.sendAll(ctx, s, edits, func(group []Edit, r Result) error {
@@ -36,7 +44,7 @@ func (l *Lab) Casualties(ctx context.Context, s *Subject, wanted func(schema.Pat
 				return nil
 			}
 			gone := slices.DeleteFunc(compare.Missing(r.Sent, r.Seen, root), func(d compare.Difference) bool {
-				return !d.Gone() || told[d.Path.Pattern()] || !wanted(d.Path) ||
+				return told[d.Path.Pattern()] || !wanted(d.Path) ||
 					slices.ContainsFunc(group, func(e Edit) bool { return e.Path.HasPrefix(d.Path) || d.Path.HasPrefix(e.Path) })
 			})
 			if half := len(group) / 2; len(gone) > 0 && half > 0 {
@@ -45,20 +53,18 @@ func (l *Lab) Casualties(ctx context.Context, s *Subject, wanted func(schema.Pat
 				}
 				return search(group[half:])
 			}
-			for _, d := range gone {
-				told[d.Path.Pattern()], found = true, append(found, Casualty{d, group[0], r})
-			}
+			note(gone, group[0], r)
 			return nil
 		})
 	}
 	for _, round := range neighbourEdits(s, wanted) {
 		for _, group := range separating(round) {
 			if err := search(group); err != nil {
-				return nil, err
+				return nil, false, err
 			}
 		}
 	}
-	return found, nil
+	return found, true, nil
 }
 
 // separating returns groups in which, of any two edits, each is made once without

@@ -1,7 +1,9 @@
 package experiment
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -170,4 +172,21 @@ func (l *Lab) LiveSubject(o *Object, route Route) *Subject {
 		return nil
 	}
 	return &Subject{Object: o, Route: route, Content: read, Stash: Stash(read, o.Current), Prelude: l.prelude(o, view)}
+}
+
+// Fullest returns the richest object with all of some edits that it keeps one by one.
+func (l *Lab) Fullest(ctx context.Context, route Route, trials ...Trial) *Subject {
+	s := l.richest(route)
+	var edits []Edit
+	for _, t := range trials {
+		if t.Outcome == Kept && (t.Path == nil || t.Subject.Object == s.Object) {
+			edits = append(edits, t.Edit)
+		}
+	}
+	// A whole list would replace what has been set in its first item.
+	slices.SortStableFunc(edits, func(a, b Edit) int { return cmp.Or(cmp.Compare(b.Action, a.Action), a.Node.ID-b.Node.ID) })
+	content, _ := s.Edited(edits...)
+	full := NewSubject(s.Object, content, route...)
+	full.violations = new(len(route[0].Validate(ctx, s.Content)))
+	return full
 }
