@@ -59,7 +59,8 @@ func (t *serverTrial) tryAgain(ctx context.Context) {
 		objects = append(objects, t.first...)
 	}
 	for attempt := 0; attempt < attempts && len(objects) > 0; attempt++ {
-		object := objects[attempt%len(objects)]
+		// The last attempt, which the finding names, is of the likeliest to convert.
+		object := objects[(attempts-1-attempt)%len(objects)]
 		version, err := t.try(ctx, object)
 		switch {
 		case err != nil && cluster.ConversionFailure(err):

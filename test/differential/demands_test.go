@@ -86,12 +86,18 @@ func (h *history) recordOf(s *sample, l loss) string {
 	if l.want == blank {
 		return ""
 	}
-	if s.recorded[l.at].value == l.want {
+	applied := s.recorded[l.at].value == l.want
+	// The write that sets off a trigger may also take the field from its owner. It then
+	// leaves the object just as a deliberate change of both fields does.
+	if applied && h.fault.trigger == nil {
 		return "last-applied"
 	}
 	for _, entry := range (&unstructured.Unstructured{Object: s.reads[h.storage]}).GetManagedFields() {
-		version := path.Base(entry.APIVersion)
-		if h.owned(entry)[l.at] && !h.facts(s.reads[version], version).has(l.at) {
+		switch version := path.Base(entry.APIVersion); {
+		case !h.owned(entry)[l.at]:
+		case applied && entry.Manager == "kubectl-client-side-apply":
+			return "last-applied"
+		case !h.facts(s.reads[version], version).has(l.at):
 			return "managedFields"
 		}
 	}

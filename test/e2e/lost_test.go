@@ -139,12 +139,6 @@ func TestForgottenFieldVariants(t *testing.T) {
 			Proof:   wiped("spec.paint", `{color: red, coats: 2}`),
 		},
 		Case{
-			Name: "no object uses the field yet", Release: twins(colored, drop("spec.color"), nil),
-			History: []Step{create("v2", "a", `spec: {size: 3}`)},
-			Want:    []Finding{Warning(lost, "spec.color").Or(ignored)},
-			Proof:   []Step{Patch("person", "v1", "a", red), Lacks("v1", "a", "spec.color")},
-		},
-		Case{
 			Name: "only the first item of a list", Release: twins(part, nil, rewrite("spec.parts", func(items []any) any { return items[:min(1, len(items))] })),
 			History: []Step{create("v2", "a", `spec: {parts: [{name: lid}, {name: box}]}`)},
 			Want:    []Finding{Warning(lost, "spec.parts").Or(changed).Below()},

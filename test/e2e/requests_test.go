@@ -27,7 +27,7 @@ func TestInvalidStatus(t *testing.T) {
 	run(t, Case{
 		Name: "enum", Release: Release{Versions: []Version{{Name: "v1", Spec: sized, Status: v1}, {Name: "v2", Spec: sized, Status: v2}}},
 		History: []Step{create("v2", "a", `spec: {size: 3}`), Patch("controller", "v2", "a", `status: {phase: Paused}`)},
-		Want:    []Finding{Error(invalid, "status.phase")},
+		Want:    []Finding{Warning(invalid, "status.phase")},
 	})
 }
 

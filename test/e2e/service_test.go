@@ -36,6 +36,7 @@ func TestWebhookBehindAService(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *network){
 		"credentials":       testNoCredentialReachesTheWebhook,
 		"no endpoints":      testServiceWithoutEndpoints,
+		"leads nowhere":     testServiceThatLeadsNowhere,
 		"trailing slash":    testServicePathWithTrailingSlash,
 		"panic":             testObjectThatPanicsTheConverter,
 		"drops":             testDroppedConnectionsBlameNoObject,
@@ -130,7 +131,7 @@ func panicOnFatal(d Doc) {
 func testObjectThatPanicsTheConverter(t *testing.T, n *network) {
 	c := atRiskCase("panic")
 	c.Release = pair(sized, colored, UpDown(nil, chain(panicOnFatal, drop("spec.color"))))
-	c.Want = append(c.Want, Error(failed, "").On("default/0-first", "default/z-last"))
+	c.Want = append(c.Want, Warning(failed, "").On("default/0-first", "default/z-last"))
 	s := n.install(t, c, serviceOptions{})
 	// The first may fail before the webhook has shown that it works at all.
 	must(t, s.Do(t.Context(), create("v2", "0-first", `spec: {color: fatal}`), create("v2", "z-last", `spec: {color: fatal}`)))
@@ -213,8 +214,9 @@ func testCertificateThatTheServerRefuses(t *testing.T, n *network) {
 	if _, err := s.Get(t.Context(), "v1", "a"); err == nil {
 		t.Fatal("the API server accepts the certificate")
 	}
+	s.Want = []Finding{webhookOutage}
 	for _, opts := range places {
-		verifyGap(t, s.Installed, scanCases(t, n.Config, opts, s.Installed), "certificate", "caBundle")
+		verifyOutage(t, s.Installed, scanCases(t, n.Config, opts, s.Installed), "caBundle")
 	}
 	// refusing answers every get of the first object with an error.
 	refusing := func(err *apierrors.StatusError) *rest.Config {
@@ -252,7 +254,8 @@ func testCertificateWithOneServedVersion(t *testing.T, n *network) {
 	must(t, s.Do(t.Context(), Has("v2", "a", "spec.color", "red"), Refused("certificate", Has("v2", "z", "spec.color", "red"))))
 	spy := &spy{next: s.Release.Convert}
 	s.Webhook.Swap(spy)
-	verifyGap(t, s.Installed, scanCases(t, n.Config, outside, s.Installed), "certificate")
+	s.Want = append(s.Want, webhookOutage)
+	verifyOutage(t, s.Installed, scanCases(t, n.Config, outside, s.Installed), "certificate")
 	if requests, _ := spy.take(); requests > 0 {
 		t.Errorf("%d requests went to a webhook that is not trusted", requests)
 	}
@@ -273,17 +276,18 @@ func testWebhookThatOnlyTheServerCannotReach(t *testing.T, n *network) {
 	scanFromEachPlace := func() {
 		for _, opts := range places {
 			report := scanCases(t, n.Config, opts, s.Installed)
-			verifyGap(t, s.Installed, report, "API server", "default/a")
+			verifyOutage(t, s.Installed, report, "default/a")
 			if strings.Contains(Encode(report), "s3cr3t") {
 				t.Errorf("the report quotes the webhook: %s", Encode(report))
 			}
 		}
 	}
+	s.Want = []Finding{webhookOutage}
 	scanFromEachPlace()
 
 	// A first object that fails for everyone is no excuse for the server.
 	must(t, s.Do(t.Context(), create("v2", "0-first", `spec: {color: fatal}`)))
-	s.Want = []Finding{Error(failed, "").On("default/0-first")}
+	s.Want = append(s.Want, Warning(failed, "").On("default/0-first"))
 	scanFromEachPlace()
 }
 

@@ -149,6 +149,7 @@ func TestAWebhookThatIsDownBlamesNoObjectAfterAnUpgrade(t *testing.T) {
 	in := install(t, env, Case{
 		Name: "down", Release: single(colored),
 		History: []Step{create("v1", "a", red), Upgrade(twins(colored, nil, nil)), create("v2", "b", red), List("v2")},
+		Want:    []Finding{webhookOutage},
 	})
 	must(t, in.Webhook.Close())
 	report := scanWith(t, in, scan.Request{})

@@ -16,7 +16,7 @@ func TestConvertedObjectBreaksItsSchema(t *testing.T) {
 		return Case{
 			Name: name, Release: pair(Fields{"paint": v1}, Fields{"paint": v2}, UpDown(nil, nil)),
 			History: []Step{create("v2", "a", content)},
-			Want:    []Finding{Error(invalid, path).On("default/a")},
+			Want:    []Finding{Warning(invalid, path).On("default/a")},
 			Proof:   []Step{Has("v1", "a", "spec.paint", value), Refused(refusal, create("v1", "copy", content))},
 		}
 	}
@@ -43,7 +43,7 @@ func TestStrategyNoneServesTwoShapes(t *testing.T) {
 			Name:    "two types",
 			Release: pair(Fields{"size": String}, sized, nil),
 			History: []Step{create("v2", "a", `spec: {size: 3}`)},
-			Want:    []Finding{Error(invalid, "spec.size")},
+			Want:    []Finding{Warning(invalid, "spec.size")},
 			Proof:   []Step{Has("v1", "a", "spec.size", "3"), Refused("must be of type string", create("v1", "copy", `spec: {size: 3}`))},
 		},
 	)
@@ -62,13 +62,13 @@ func TestOneObjectFailsToConvert(t *testing.T) {
 			return UpDown(nil, drop("spec.color"))(obj, from, to)
 		}),
 		History: []Step{create("v2", "m", `spec: {notes: fragile}`)},
-		Want:    []Finding{Error(failed, "").On("default/m")},
+		Want:    []Finding{Warning(failed, "").On("default/m")},
 		Proof:   []Step{Refused("v1 cannot express this", List("v1")), Refused("v1 cannot express this", Lacks("v1", "m", "spec"))},
 	}, {
 		Name:    "stash too large",
 		Release: pair(colored, noted, UpDown(restore("spec.notes"), chain(Doc.Stash, drop("spec.notes"), drop("spec.color")))),
 		History: []Step{create("v2", "m", `spec: {notes: `+strings.Repeat("x", 300<<10)+`}`)},
-		Want:    []Finding{Error(failed, "metadata.annotations").On("default/m")},
+		Want:    []Finding{Warning(failed, "metadata.annotations").On("default/m")},
 		Proof:   []Step{Refused("Too long", List("v1")), Refused("Too long", Lacks("v1", "m", "spec"))},
 	}}
 	for _, c := range table {

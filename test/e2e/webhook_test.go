@@ -113,6 +113,7 @@ func TestBrokenWebhook(t *testing.T) {
 		})},
 	}
 
+	onlyForTheAuditor := map[string]bool{"hangs for the auditor": true, "redirects": true, "endless body": true}
 	for name, fault := range faults {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -123,6 +124,9 @@ func TestBrokenWebhook(t *testing.T) {
 				History: append([]Step{Apply("v2", "a", `spec: {size: 3, hue: red, depth: 7}`), create("v2", "b", `spec: {hue: tan}`), List("v1")}, fault...),
 				Want:    []Finding{Error(lost, "spec.depth")},
 			})
+			if !onlyForTheAuditor[name] {
+				broken.Want = append(broken.Want, webhookOutage)
+			}
 			scanner, err := scan.New(env.Config, scan.Options{})
 			must(t, err)
 			// The auditor must give up by itself: this deadline would show as Interrupted.
@@ -180,6 +184,13 @@ func TestConverterSwappedBehindAWarmListCache(t *testing.T) {
 			History: []Step{Apply("v2", "a", red), listed(""), swap(sound.Convert), listed("")},
 			Proof:   []Step{survives("v2", "v1", "a")},
 		},
+		Case{
+			Name: "mended since, with a writer that starts from the cache", Release: twins(colored, nil, drop("spec.color")),
+			History: []Step{
+				create("v1", "a", `spec: {size: 3}`), Patch("person", "v2", "a", red), listed(""), swap(sound.Convert), listed(""),
+			},
+			Want: []Finding{Warning(stale, "").By("installer")},
+		},
 	)
 }
 
@@ -203,7 +214,7 @@ func TestReportsHoldNoValues(t *testing.T) {
 		},
 		Want: []Finding{
 			Warning(lost, "spec.note"), Warning(lost, "spec.parts[*].color"), Warning(lost, "spec.byName.*.color"),
-			Error(invalid, "spec.mode"), Error(failed, "").On("default/b"),
+			Warning(invalid, "spec.mode"), Warning(failed, "").On("default/b"),
 		},
 	})
 	report := scanCases(t, env.Config, scan.Options{}, in)

@@ -3,8 +3,6 @@ package testenv
 import (
 	"context"
 	"fmt"
-	"os/exec"
-	"path/filepath"
 	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -24,7 +22,7 @@ func (e *Env) aggregateClusterRoles() error {
 	}
 
 	if manager := e.controllerManager(); manager != "" {
-		cmd, err := e.startControllerManager(ctx, manager)
+		cmd, err := e.startControllerManager(ctx, manager, "clusterrole-aggregation-controller,serviceaccount-token-controller")
 		if err != nil {
 			cancel()
 			return fmt.Errorf("starting kube-controller-manager: %w", err)
@@ -50,24 +48,6 @@ func (e *Env) aggregateClusterRoles() error {
 		}
 		return err
 	})
-}
-
-// controllerManager returns the path of kube-controller-manager, or "" if there is none.
-func (e *Env) controllerManager() string {
-	path, _ := exec.LookPath(filepath.Join(e.Assets, "kube-controller-manager"))
-	return path
-}
-
-func (e *Env) startControllerManager(ctx context.Context, path string) (*exec.Cmd, error) {
-	log, err := e.createLog("kube-controller-manager")
-	if err != nil {
-		return nil, err
-	}
-	cmd := exec.CommandContext(ctx, path, "--kubeconfig="+e.Kubeconfig,
-		"--controllers=clusterrole-aggregation-controller,serviceaccount-token-controller",
-		"--service-account-private-key-file="+filepath.Join(e.Dir, "sa-signer.key"), "--leader-elect=false", "--secure-port=0")
-	cmd.Stdout, cmd.Stderr = log, log
-	return cmd, cmd.Start()
 }
 
 func (e *Env) aggregateOnce(ctx context.Context) error {

@@ -12,6 +12,7 @@ import (
 
 	gocmp "github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/convaudit/convaudit/api/v1alpha1"
 	"github.com/convaudit/convaudit/internal/audit"
@@ -32,6 +33,8 @@ type scenario struct {
 	object, storedAt string
 	// applied is a manifest at v1, owned the fields of a manager at v1, and earlier a snapshot at v2.
 	applied, owned, earlier string
+	// selectable is a selectable field of v1.
+	selectable string
 	// want has "SEVERITY REASON PATH" for each finding.
 	want []string
 }
@@ -101,6 +104,9 @@ func (s scenario) converter(t *testing.T) *convert.Converter {
 	webhook := &testenv.Webhook{URL: server.URL, CABundle: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})}
 	crd := (&Installed{Case: widgets, Webhook: webhook}).CRD(release)
 	crd.Status.StoredVersions = slices.Compact([]string{cmp.Or(s.storedAt, "v2"), "v2"})
+	if s.selectable != "" {
+		crd.Spec.Versions[0].SelectableFields = []apiextensionsv1.SelectableField{{JSONPath: s.selectable}}
+	}
 	converter, err := convert.New(crd, (&convert.Dialer{}).Webhook(t.Context(), crd.Name, crd.Spec.Conversion))
 	if err != nil {
 		t.Fatal(err)

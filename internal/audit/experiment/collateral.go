@@ -84,15 +84,15 @@ func separating(edits []Edit) (groups [][]Edit) {
 // that have at most one for each field.
 func neighbourEdits(s *Subject, wanted func(schema.Path) bool) [][]Edit {
 	const choices = 4
-	rounds, seen := make([][]Edit, 1+choices), map[*schema.Node]bool{}
+	rounds, seen := make([][]Edit, 1+choices), map[string]bool{}
 	at := s.Route[0]
 	for _, leaf := range compare.Root(s.Content, at.Schema).Leaves() {
 		for above := leaf.Path.Parent(); len(above) > 0 && wanted(leaf.Path); above = above.Parent() {
 			parent := at.Schema.At(above)
-			if !parent.Described() || seen[parent] {
+			if !parent.Described() || seen[above.String()] {
 				continue
 			}
-			seen[parent] = true
+			seen[above.String()] = true
 			for _, name := range parent.Names {
 				e := Edit{Action: Remove, Path: above.Field(name), Node: parent.Fields[name]}
 				value, isSet := e.Path.Get(s.Content)

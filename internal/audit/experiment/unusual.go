@@ -11,8 +11,8 @@ import (
 )
 
 // TryUnusualValues gives the fields of a route's first version values that no
-// object has: the other members of an enum, a zero in place of a default, the
-// next number, a word in mixed case, and two items in a list.
+// object has: the other members of an enum, a zero in place of a default, a
+// number that is not round, a word in mixed case, and two items in a list.
 func (l *Lab) TryUnusualValues(ctx context.Context, route Route) (trials []Trial, err error) {
 	objects := l.Everyone(route[0])
 	try := func(s *Subject, rounds [][]Edit) {

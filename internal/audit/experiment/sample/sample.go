@@ -59,12 +59,16 @@ func Unusual(v Validator, value any, node *schema.Node) []any {
 	number, isNumber := value.(int64)
 	switch text, _ := value.(string); {
 	case len(members) > 0:
-	case value == nil && !compare.Zero(node.DefaultValue()) && node.Type != "string":
-		out = append(out, Zero(node))
 	case isNumber && number < math.MaxInt32:
 		out = append(out, number+1)
+	case value == nil && node.Type == "integer":
+		// It is a whole number of no coarser unit.
+		out = append(out, int64(61001))
 	case oneWord.MatchString(text):
 		out = append(out, strings.ToUpper(text[:1])+strings.ToLower(text[1:])+"x")
+	}
+	if len(members) == 0 && node.Type != "string" && !compare.Zero(node.DefaultValue()) && (value == nil || !compare.Zero(value)) {
+		out = append(out, Zero(node))
 	}
 	return slices.DeleteFunc(out, func(other any) bool { return other == nil || !compare.Scalar(other) || !v.Accepts(other, node) })
 }
