@@ -276,7 +276,7 @@ func testWebhookThatOnlyTheServerCannotReach(t *testing.T, n *network) {
 	scanFromEachPlace := func() {
 		for _, opts := range places {
 			report := scanCases(t, n.Config, opts, s.Installed)
-			verifyOutage(t, s.Installed, report, "default/a")
+			verifyOutage(t, s.Installed, report, "fails the server's calls")
 			if strings.Contains(Encode(report), "s3cr3t") {
 				t.Errorf("the report quotes the webhook: %s", Encode(report))
 			}

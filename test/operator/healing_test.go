@@ -74,15 +74,17 @@ func TestFailedAuditKeepsFindings(t *testing.T) {
 		c cases.Case
 		// fault breaks the audit, and returns the cure.
 		fault func(*testing.T, *cases.Installed) func()
+		// isOutage is true if the API server suffers too, which is a finding of its own.
+		isOutage bool
 	}{
 		"permission revoked": {cases.MissingRolloutStrategy(), func(t *testing.T, in *cases.Installed) func() {
 			must(t, admin.Delete(t.Context(), &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: in.CRDName()}}))
 			return func() { grant(t, in.Case) }
-		}},
+		}, false},
 		"webhook failing": {cases.FrozenBastionStatus(), func(_ *testing.T, in *cases.Installed) func() {
 			in.Webhook.Swap(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) }))
 			return func() { in.Webhook.Swap(in.Release.Convert) }
-		}},
+		}, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -104,11 +106,16 @@ func TestFailedAuditKeepsFindings(t *testing.T) {
 				t.Errorf("want %+v among %+v", want, got.Findings)
 			}
 			audit.awaitSamples(operator, "convaudit_audit_complete", `{} 0`)
-			equal(t, "metrics", samples, audit.samples(operator, "convaudit_findings"))
+			now, events := audit.samples(operator, "convaudit_findings"), []string{string(want.Reason)}
+			if tc.isOutage {
+				contains(t, "the first sample", now[0], `reason="ConversionFailed",severity="error"} 1`)
+				now, events = now[1:], append(events, "ConversionFailed", "FindingCleared")
+			}
+			equal(t, "metrics", samples, now)
 
 			cure()
 			equal(t, "the findings once healed", before.Findings, audit.await(complete).Findings)
-			audit.awaitEvents(string(want.Reason))
+			audit.awaitEvents(events...)
 		})
 	}
 }

@@ -82,6 +82,10 @@ func (e *editor) reportCasualty(ctx context.Context, subject *experiment.Subject
 		return err
 	}
 	s := e.reportDependence(c)
+	// An edit that does not hold is a fault of its own, and objects that have lost the value tell more.
+	if back, _ := c.Cause.Path.Get(c.Seen); c.Cause.Action == experiment.Set && !compare.Equal(c.Cause.Value, back, c.Cause.Node) || e.Found.HasAlarm(s.Reason, c.Path) {
+		return nil
+	}
 
 	// Settings may rightly go with their switch, and a union's member with its
 	// discriminator. Not so where each of the two is stored in a place of its own.

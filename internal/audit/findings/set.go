@@ -155,6 +155,13 @@ func (s *Set) causeOf(seen Observation, said account) (c *Cause, isNew bool) {
 	return s.byKey[key], true
 }
 
+// HasAlarm reports whether a warning or an error has been observed for a reason at a path.
+func (s *Set) HasAlarm(reason v1alpha1.Reason, path schema.Path) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.byKey[causeKey{reason, path.Public(s.Schemas...), false}] != nil
+}
+
 // AnyInEtcd reports whether a rewrite would destroy a value that an observation is about.
 func (s *Set) AnyInEtcd() bool {
 	s.mu.Lock()
