@@ -21,6 +21,8 @@ import (
 type Mutator struct {
 	// Name is a phrase, such as `the mutating admission webhook "x"`.
 	Name string
+	// Conditional is true if it has match conditions beside its rules and selectors.
+	Conditional bool
 
 	rules               []admissionv1.RuleWithOperations
 	objects, namespaces *metav1.LabelSelector
@@ -35,13 +37,13 @@ func (c *Client) Mutators(ctx context.Context) ([]Mutator, error) {
 	}
 	for _, configuration := range configurations.Items {
 		for _, w := range configuration.Webhooks {
-			mutators = append(mutators, Mutator{fmt.Sprintf("the mutating admission webhook %q", w.Name), w.Rules, w.ObjectSelector, w.NamespaceSelector})
+			mutators = append(mutators, Mutator{fmt.Sprintf("the mutating admission webhook %q", w.Name), len(w.MatchConditions) > 0, w.Rules, w.ObjectSelector, w.NamespaceSelector})
 		}
 	}
 	policies, err := c.mutatingPolicies(ctx)
 	for _, policy := range policies {
 		if match := policy.Spec.MatchConstraints; match != nil {
-			m := Mutator{Name: fmt.Sprintf("the mutating admission policy %q", policy.Name), objects: match.ObjectSelector, namespaces: match.NamespaceSelector}
+			m := Mutator{Name: fmt.Sprintf("the mutating admission policy %q", policy.Name), Conditional: len(policy.Spec.MatchConditions) > 0, objects: match.ObjectSelector, namespaces: match.NamespaceSelector}
 			for _, rule := range match.ResourceRules {
 				m.rules = append(m.rules, rule.RuleWithOperations)
 			}

@@ -1,11 +1,15 @@
 package cluster
 
 import (
+	"context"
+	"slices"
 	"strings"
 	"sync"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/kubernetes/scheme"
@@ -50,4 +54,18 @@ func sharedGroups(crdNames []string, lists []*metav1.APIResourceList, discoveryE
 		}
 	}
 	return shared
+}
+
+// Withdrawn reports whether a kind is in one of Kubernetes' own groups, and is not served at its version.
+func (c *Client) Withdrawn(ctx context.Context, kind schema.GroupVersionKind) (bool, error) {
+	if builtIn()[kind.Group] == nil {
+		return false, nil
+	}
+	served, err := retry(ctx, func(ctx context.Context) (*metav1.APIResourceList, error) {
+		return c.discovery.ServerResourcesForGroupVersionWithContext(ctx, kind.GroupVersion().String())
+	})
+	if err != nil && !apierrors.IsNotFound(err) {
+		return false, err
+	}
+	return err != nil || !slices.ContainsFunc(served.APIResources, func(r metav1.APIResource) bool { return r.Kind == kind.Kind }), nil
 }

@@ -43,6 +43,12 @@ func (c Content) Annotations() map[string]any {
 	return m
 }
 
+// Labels returns metadata.labels, or nil.
+func (c Content) Labels() map[string]any {
+	m, _ := c.Metadata()["labels"].(map[string]any)
+	return m
+}
+
 // Reference names the resource.
 func (c Content) Reference() v1alpha1.ObjectReference {
 	return v1alpha1.ObjectReference{Namespace: c.Meta("namespace"), Name: c.Meta("name")}

@@ -86,6 +86,8 @@ func describeProof(p *proof.Proof) string {
 		steps = append(steps, fmt.Sprintf("managedFields has it from %s at %s", p.Record.Manager, p.Record.Version))
 	case proof.Snapshot:
 		steps = append(steps, "the baseline has it at "+p.Record.Version)
+	case proof.Service:
+		steps = append(steps, "the webhook's Service leads nowhere")
 	case proof.OwnerReferences:
 		steps = append(steps, "ownerReferences names "+p.Record.Version)
 	}

@@ -27,7 +27,7 @@ type job struct {
 	scope   cluster.Scope
 	tracker tracker
 	watch   scopeWatch
-	around  *surroundings
+	around  checks.Cluster
 	// notes are for the report, once each has returned.
 	notes []string
 	// parallel is the number of kinds in hand at a time.
@@ -49,7 +49,6 @@ func (s *Scanner) newJob(req Request, hasBaseline bool) (*job, error) {
 		return nil, err
 	}
 	j := &job{Scanner: s, req: req, scope: cluster.Scope{Namespaces: req.Namespaces}, tracker: tracker{report: req.Progress}, parallel: s.concurrency}
-	j.around = &surroundings{client: s.client}
 	j.checks = slices.DeleteFunc(selected, func(check *checks.Check) bool { return check == checks.Baseline && !hasBaseline })
 	if req.Selector != nil {
 		j.scope.Selector = req.Selector.String()

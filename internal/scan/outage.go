@@ -45,6 +45,12 @@ func (t *serverTrial) diagnose(ctx context.Context, readErr error) *checks.Outag
 			t.fail(t.causeOf(ctx, err), v1alpha1.ObjectReference{}, version)
 		}
 	}
+	// With no object that a read would convert, the Service itself is the evidence.
+	if !t.passed && !t.settled && t.converter.Unavailable() != nil && (len(t.served) > 1 || t.tracksOtherVersions.Load()) {
+		if fault := t.serviceFault(ctx); fault != "" {
+			t.fail(fault, v1alpha1.ObjectReference{}, "")
+		}
+	}
 	return t.outage
 }
 
@@ -81,12 +87,16 @@ func (t *serverTrial) tryAgain(ctx context.Context) {
 // causeOf says why the server's call has failed. A Service that leads nowhere looks
 // like a refused connection, or like no answer, so the Service itself comes first.
 func (t *serverTrial) causeOf(ctx context.Context, err error) string {
-	var fault string
-	if service := t.crd.Spec.Conversion.Webhook.ClientConfig.Service; service != nil {
-		fault = t.client.ServiceFault(ctx, service.Namespace, service.Name, convert.ServicePort(service))
-	}
+	fault := t.serviceFault(ctx)
 	if errors.Is(err, context.DeadlineExceeded) {
 		return cmp.Or(fault, fmt.Sprintf("it does not answer within %s", convert.ReviewTimeout))
 	}
 	return cmp.Or(fault, cluster.ConnectionFault(err), "it fails the server's calls, or gives answers that the server does not accept")
+}
+
+func (t *serverTrial) serviceFault(ctx context.Context) string {
+	if service := t.crd.Spec.Conversion.Webhook.ClientConfig.Service; service != nil {
+		return t.client.ServiceFault(ctx, service.Namespace, service.Name, convert.ServicePort(service))
+	}
+	return ""
 }

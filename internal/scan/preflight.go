@@ -49,10 +49,11 @@ func (s *Scanner) Preflight(ctx context.Context, req Request, proposal Proposal)
 			notes = append(notes, fmt.Sprintf("%s is not installed yet, so it has no objects to harm.", crd.Name))
 		}
 	}
-	j.around.kinds, j.around.proposed = installed, proposed
+	before, after := &surroundings{client: s.client, kinds: installed}, &surroundings{client: s.client, kinds: installed, proposed: proposed}
+	j.around = after
 	var unhooked sync.Map
 	results := j.each(ctx, kinds, func(kind Kind) audit.Result {
-		today := sync.OnceValue(func() []audit.Finding { return j.today(ctx, kind) })
+		today := sync.OnceValue(func() []audit.Finding { return j.today(ctx, kind, before) })
 		return j.audit(ctx, kind, func(ctx context.Context, live *apiextensionsv1.CustomResourceDefinition, in *audit.Input) (skips []v1alpha1.Skip, err error) {
 			in.Kind, err = j.upgraded(ctx, live, proposed[live.Name], proposal.Webhook)
 			if hasWebhook(live) && !hasWebhook(proposed[live.Name]) && len(proposed[live.Name].Spec.Versions) > 1 {
@@ -64,7 +65,7 @@ func (s *Scanner) Preflight(ctx context.Context, req Request, proposal Proposal)
 			return nil, err
 		})
 	})
-	dependents, unread := j.dependents(ctx)
+	dependents, unread := j.dependents(ctx, after)
 	report := newReport(append(results, dependents...), req.Ignore)
 	for _, kind := range kinds {
 		if _, found := unhooked.Load(kind.CRDName()); found {
@@ -135,8 +136,8 @@ func hasWebhook(crd *apiextensionsv1.CustomResourceDefinition) bool {
 }
 
 // today returns the findings of the installed CRD.
-func (j *job) today(ctx context.Context, kind Kind) []audit.Finding {
-	plain := &job{Scanner: j.Scanner, req: Request{NoProbes: j.req.NoProbes}, scope: j.scope, around: &surroundings{client: j.client, kinds: j.around.kinds}, checks: slices.DeleteFunc(slices.Clone(j.checks), func(c *checks.Check) bool { return c == checks.Baseline })}
+func (j *job) today(ctx context.Context, kind Kind, around checks.Cluster) []audit.Finding {
+	plain := &job{Scanner: j.Scanner, req: Request{NoProbes: j.req.NoProbes}, scope: j.scope, around: around, checks: slices.DeleteFunc(slices.Clone(j.checks), func(c *checks.Check) bool { return c == checks.Baseline })}
 	return plain.audit(ctx, kind, j.installed).Findings
 }
 

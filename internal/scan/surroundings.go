@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/version"
 
+	"github.com/convaudit/convaudit/internal/audit/checks"
 	"github.com/convaudit/convaudit/internal/cluster"
 	"github.com/convaudit/convaudit/internal/document"
 )
@@ -37,31 +38,41 @@ func remember[T any](ctx context.Context, s *surroundings, key any, read func(co
 	return once.(func() (T, error))()
 }
 
-// CRDOf leaves out the schemas, which an owner's versions do not need.
-func (s *surroundings) CRDOf(ctx context.Context, kind schema.GroupKind) (*apiextensionsv1.CustomResourceDefinition, error) {
-	return remember(ctx, s, kind, func(ctx context.Context) (*apiextensionsv1.CustomResourceDefinition, error) {
+func (s *surroundings) Standing(ctx context.Context, kind schema.GroupVersionKind) (checks.Standing, error) {
+	return remember(ctx, s, kind, func(ctx context.Context) (checks.Standing, error) {
 		at := slices.IndexFunc(s.kinds, func(k Kind) bool { return k.Group == kind.Group && k.Names.Kind == kind.Kind })
 		if at < 0 {
-			return nil, nil
+			if withdrawn, err := s.client.Withdrawn(ctx, kind); !withdrawn {
+				return checks.Sound, err
+			}
+			return checks.Unserved, nil
 		}
-		if crd := s.proposed[s.kinds[at].CRDName()]; crd != nil {
-			return crd, nil
+		if proposed := s.proposed[s.kinds[at].CRDName()]; proposed != nil {
+			return standingIn(proposed, kind.Version), nil
 		}
-		crd, err := s.client.CRD(ctx, s.kinds[at].CRDName())
-		if apierrors.IsNotFound(err) {
-			return nil, nil
+		switch crd, err := s.client.CRD(ctx, s.kinds[at].CRDName()); {
+		case apierrors.IsNotFound(err):
+			return checks.Sound, nil
+		case err != nil:
+			return checks.Sound, err
+		default:
+			return standingIn(crd, kind.Version), nil
 		}
-		if err != nil {
-			return nil, err
-		}
-		for i := range crd.Spec.Versions {
-			crd.Spec.Versions[i].Schema = nil
-		}
-		return crd, nil
 	})
 }
 
-func (s *surroundings) Mutator(ctx context.Context, crd *apiextensionsv1.CustomResourceDefinition, object document.Content, status bool) (string, error) {
+func standingIn(crd *apiextensionsv1.CustomResourceDefinition, version string) checks.Standing {
+	at := slices.IndexFunc(crd.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return v.Name == version && v.Served })
+	switch {
+	case at < 0:
+		return checks.Unserved
+	case crd.Spec.Versions[at].Deprecated:
+		return checks.Deprecated
+	}
+	return checks.Sound
+}
+
+func (s *surroundings) Mutator(ctx context.Context, crd *apiextensionsv1.CustomResourceDefinition, object document.Content, status bool) (name string, certain bool, err error) {
 	mutators, err := remember(ctx, s, "mutators", s.client.Mutators)
 	namespace, subresource := object.Meta("namespace"), ""
 	if status {
@@ -69,10 +80,12 @@ func (s *surroundings) Mutator(ctx context.Context, crd *apiextensionsv1.CustomR
 	}
 	for _, m := range mutators {
 		if m.Sees(crd, namespace, subresource) && m.SelectsObject((&unstructured.Unstructured{Object: object}).GetLabels()) && s.selectsNamespace(ctx, m, namespace) {
-			return m.Name, nil
+			if name = m.Name; !m.Conditional {
+				return name, true, nil
+			}
 		}
 	}
-	return "", err
+	return name, false, err
 }
 
 // selectsNamespace takes a namespace that cannot be read to be selected.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -44,6 +45,9 @@ type serverTrial struct {
 	// first are the first few objects, and convertible those that the audit had at every version.
 	first       []v1alpha1.ObjectReference
 	convertible oldest
+	// tracksOtherVersions is true if an object has a manager at a version that is not
+	// stored. The server then needs the webhook for every write of it.
+	tracksOtherVersions atomic.Bool
 }
 
 // addServerTrial adds a trial to the audit of a CRD's installed webhook.
@@ -57,6 +61,9 @@ func (j *job) addServerTrial(ctx context.Context, crd *apiextensionsv1.CustomRes
 	in.Inspect = func(ctx context.Context, o *experiment.Object, found []findings.Observation) error {
 		if !t.passed && !slices.ContainsFunc(o.Views, func(view *experiment.View) bool { return view.Content == nil }) {
 			t.convertible.add(o.Listed)
+		}
+		if len(o.Managers.At(t.converter.Storage.Name)) < len(o.Managers) {
+			t.tracksOtherVersions.Store(true)
 		}
 		if inspect != nil {
 			return inspect(ctx, o, found)

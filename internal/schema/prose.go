@@ -20,46 +20,37 @@ func (s *Node) Deprecated() bool {
 var (
 	// statementEnd ends a sentence, a paragraph or an item of a list.
 	statementEnd = regexp.MustCompile(`\.\s|\n\s*[\n*-]`)
-	word         = regexp.MustCompile(`\w+(?:[-./]\w+)*`)
+	word         = regexp.MustCompile(`\w+(?:[-./']\w+)*`)
+	negation     = regexp.MustCompile(`(?i)^(not|never|no|don't|isn't|avoid|unlike)$`)
+	article      = regexp.MustCompile(`(?i)^(the|a)$`)
 )
 
 // Deprecates reports whether the description of an enum calls one of its members
-// deprecated, and whether it goes on to name a successor. The member that a
-// statement deprecates is the last before that word, or else the first after it.
+// deprecated, and whether it goes on to name a successor. Where the prose is unclear, it says no.
 func (s *Node) Deprecates(member, successor any) (isDeprecated, namesSuccessor bool) {
 	if !s.Deprecated() {
 		return false, false
 	}
-	statements := statementEnd.Split(s.Description, -1)
+	statements := append(statementEnd.Split(s.Description, -1), "")
 	for i, statement := range statements {
-		before, after, found := s.membersAround(statement)
-		if len(before) == 0 && len(after) > 0 {
-			before, after = after[:1], after[1:]
-		}
-		if !found || len(before) == 0 || before[len(before)-1] != member {
+		words := word.FindAllString(statement, -1)
+		at := slices.IndexFunc(words, func(w string) bool { return strings.EqualFold(w, deprecated) })
+		if at < 0 || at > 0 && negation.MatchString(words[at-1]) {
 			continue
 		}
-		if len(after) == 0 && i+1 < len(statements) {
-			after, _, _ = s.membersAround(statements[i+1])
+		// The subject is the last member before that word, as in "Old is deprecated".
+		// Or it is the first after it, as in "the deprecated Old" and "Deprecated: Old".
+		before, rest := slices.DeleteFunc(slices.Clone(words[:at]), func(w string) bool { return !s.HasMember(w) }), words[at+1:]
+		if len(rest) > 0 && s.HasMember(rest[0]) && (len(before) == 0 || article.MatchString(words[at-1])) {
+			before, rest = rest[:1], rest[1:]
 		}
-		return true, len(after) > 0 && after[0] == successor
+		if len(before) > 0 && before[len(before)-1] == member {
+			rest = append(rest, word.FindAllString(statements[i+1], -1)...)
+			next := slices.IndexFunc(rest, s.HasMember)
+			return true, next >= 0 && rest[next] == successor && !slices.ContainsFunc(rest[:next], negation.MatchString)
+		}
 	}
 	return false, false
-}
-
-// membersAround returns the enum's members that a statement names before the word "deprecated", and after it.
-func (s *Node) membersAround(statement string) (before, after []any, found bool) {
-	for _, w := range word.FindAllString(statement, -1) {
-		switch isMember := s.HasMember(w); {
-		case isMember && found:
-			after = append(after, w)
-		case isMember:
-			before = append(before, w)
-		case strings.EqualFold(w, deprecated):
-			found = true
-		}
-	}
-	return before, after, found
 }
 
 // HasMember reports whether the node is an enum with a member.

@@ -126,8 +126,8 @@ func checkRecord(p *proof.Proof, stored []byte) error {
 		if !slices.ContainsFunc(object.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return owner.APIVersion == p.Record.Version }) {
 			return errors.New("ownerReferences has no such entry")
 		}
-	case proof.Snapshot:
-		// The test that took it knows what it holds.
+	case proof.Snapshot, proof.Service:
+		// The test that made it knows what it holds.
 	}
 	return nil
 }

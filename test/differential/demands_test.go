@@ -43,8 +43,9 @@ func looksLikeATypedClient(f audit.Finding) bool {
 func (h *history) checkForeseen(losses []loss, before []audit.Finding, stored []byte) {
 	for _, l := range losses {
 		switch {
-		// The storage version's own default is how new objects are meant to be, too.
-		case l.wasReadable && !h.warns(before) && (l.want != blank || l.field.defaults[h.storage] == nil):
+		case l.want == blank && l.field.defaults[h.storage] != nil:
+			// Every object is meant to get the storage version's own default.
+		case l.wasReadable && !h.warns(before):
 			h.fail("no warning before", "%v\nthe object before: %s", l, stored)
 			return
 		case !slices.ContainsFunc(before, h.namesTrap):

@@ -75,6 +75,16 @@ func TestOwnerReferences(t *testing.T) {
 	}
 }
 
+func TestAnOwnerThatIsBuiltIn(t *testing.T) {
+	owned := func(object, apiVersion string) Step {
+		return create("v1", object, `metadata: {ownerReferences: [{apiVersion: `+apiVersion+`, kind: CronJob, name: boss, uid: "1"}]}`)
+	}
+	run(t, Case{
+		Name: "built in", Release: single(sized), History: []Step{owned("a", "batch/v1beta1"), owned("b", "batch/v1"), owned("c", "unknown.example.com/v1")},
+		Want: []Finding{Warning(stale, "metadata.ownerReferences").On("default/a")},
+	})
+}
+
 func TestPathsOutsideTheSchema(t *testing.T) {
 	t.Parallel()
 	const undeclared = v1alpha1.ReasonUndeclaredPath
@@ -95,6 +105,11 @@ func TestPathsOutsideTheSchema(t *testing.T) {
 	if report := verifyWithProofs(t, in); len(report.Findings) > 0 {
 		t.Errorf("unexpected: %s", Describe(report.Findings[0].Finding))
 	}
+
+	nested := with("nested", ".spec.config", ".status.count")
+	nested.History = slices.Concat([]Step{create("v1", "b", `spec: {config: {replicas: 1}}`)}, nested.History)
+	nested.Want = []Finding{Warning(undeclared, "spec.config").On("default/b")}
+	verifyWithProofs(t, install(t, env, nested))
 
 	c := with("renamed", ".spec.replicas", ".status.replicas", `.status.conditions[?(@.type=="Ready")].reason`)
 	c.Want = []Finding{Warning(undeclared, "spec.replicas").On("default/a"), Warning(undeclared, "status.replicas")}
@@ -150,7 +165,9 @@ func verifyOutage(t *testing.T, in *Installed, report *audit.Report, cause strin
 }
 
 func testServiceThatLeadsNowhere(t *testing.T, n *network) {
-	s := n.install(t, healthyCase("nowhere"), serviceOptions{noPod: true})
+	c := healthyCase("nowhere")
+	c.History = append(c.History, serverApply("v1", "old", red))
+	s := n.install(t, c, serviceOptions{noPod: true})
 	s.Want = []Finding{webhookOutage}
 	must(t, s.Webhook.Close())
 	n.backends.Delete(s.clusterIP)
@@ -161,6 +178,13 @@ func testServiceThatLeadsNowhere(t *testing.T, n *network) {
 	for _, opts := range places {
 		verifyOutage(t, s.Installed, scanCases(t, n.Config, opts, s.Installed), s.name+" does not exist")
 	}
+
+	// No read needs the webhook now, and an apply still does.
+	s.Release.Versions[0].Unserved = true
+	s.Want = append(s.Want, Warning(stale, "metadata.managedFields"))
+	must(t, n.ApplyCRD(t.Context(), s.crd()))
+	verifyOutage(t, s.Installed, scanCases(t, n.Config, outside, s.Installed), s.name+" does not exist")
+	must(t, s.Do(t.Context(), Refused("conversion webhook", serverApply("v2", "old", `spec: {size: 4}`))))
 }
 
 // With objects at both versions and no cache, no list works at all.

@@ -7,6 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/convaudit/convaudit/api/v1alpha1"
+	"github.com/convaudit/convaudit/internal/scan"
 	. "github.com/convaudit/convaudit/test/cases" //nolint:revive // The tables are written in its vocabulary.
 )
 
@@ -31,7 +33,18 @@ func TestDeprecatedMembers(t *testing.T) {
 		}
 	}
 	current := Enum("Retain", "Delete")
+	unrecorded := func(c Case, member string) Case {
+		c.History = []Step{serverApply("v1", "a", "spec: {policy: "+member+"}")}
+		return c
+	}
 	run(t,
+		unrecorded(becomes("with no record of the value", "Recycle is deprecated.", all, "Retain", Warning(changed, "spec.policy")), "Retain"),
+		unrecorded(becomes("healthy: with no record of the value", "Recycle is deprecated: use Delete.", current, "Recycle"), "Recycle"),
+		Case{
+			Name:    "healthy: a member in another spelling",
+			Release: pair(Fields{"policy": Enum("round_robin", "RoundRobin")}, Fields{"policy": Enum("RoundRobin")}, UpDown(replacing("spec.policy", "round_robin", "RoundRobin"), nil)),
+			History: []Step{Apply("v1", "a", `spec: {policy: round_robin}`)}, Proof: []Step{Has("v1", "a", "spec.policy", "RoundRobin")},
+		},
 		becomes("another member is deprecated", "One of Retain, Delete and Recycle (deprecated).", current, "Retain", Error(changed, "spec.policy")),
 		becomes("the member is the deprecated one's successor", "Recycle is deprecated, use Retain.", current, "Retain", Error(changed, "spec.policy")),
 		becomes("the whole field is deprecated", "Deprecated: this field will go.", current, "Recycle", Error(changed, "spec.policy")),
@@ -112,6 +125,16 @@ func TestConverterChangesMetadata(t *testing.T) {
 			Name: "an annotation", Release: twins(sized, nil, demote("annotations.owner")),
 			History: []Step{create("v2", "a", gold)}, Want: []Finding{Warning(changed, "metadata.annotations.*")},
 			Proof: []Step{Touch("old", "v1", "a"), Has("v2", "a", "metadata.annotations.owner", "tin")},
+		},
+		Case{
+			Name: "an annotation is dropped on the way in", Release: twins(sized, drop("metadata.annotations.owner"), nil),
+			History: []Step{serverApply("v1", "a", gold), Apply("v1", "b", gold), create("v2", "c", gold)},
+			Want:    []Finding{Error(lost, "metadata.annotations.*").On("default/a", "default/b", "default/c")},
+			Proof:   []Step{Lacks("v1", "a", "metadata.annotations.owner"), Touch("old", "v1", "c"), Lacks("v2", "c", "metadata.annotations.owner")},
+		},
+		Case{
+			Name: "healthy: an annotation becomes a field", Release: twins(colored, move("metadata.annotations.owner", "spec.color"), nil),
+			History: []Step{serverApply("v1", "a", gold), Apply("v1", "b", gold)}, Proof: []Step{Has("v1", "a", "spec.color", "gold")},
 		},
 		Case{
 			Name: "healthy: respelt in both directions", Release: twins(sized, replacing("metadata.labels.tier", "tin", "gold"), demote("labels.tier")),
@@ -197,6 +220,39 @@ func TestAnEditOfANeighbourDropsAValue(t *testing.T) {
 			})),
 		},
 	)
+}
+
+func TestAConverterThatStoresAConstant(t *testing.T) {
+	spec := Fields{"size": Int, "max": Int}
+	setting := func(name string, value func(Doc) any, want ...Finding) Case {
+		return Case{
+			Name: name, Release: twins(spec, func(d Doc) { d.Set("spec.max", value(d)) }, nil), Want: want,
+			History: []Step{serverApply("v1", "a", `spec: {size: 1, max: 5}`)}, Proof: []Step{Has("v1", "a", "spec.max", "1")},
+		}
+	}
+	run(t,
+		setting("a constant", func(Doc) any { return int64(1) }, Warning(lost, "spec.max")),
+		setting("healthy: derived from another field", func(d Doc) any { return d.Get("spec.size") }))
+}
+
+func TestAValueThatIsStoredAndNeverShown(t *testing.T) {
+	run(t, Case{
+		Name: "wiped by the next write", Release: pair(colored, sized.With(Fields{"hue": String}), UpDown(move("spec.color", "spec.hue"), drop("spec.hue"))),
+		History: []Step{Apply("v1", "a", red), Has("v2", "a", "spec.hue", "red"), Touch("old", "v1", "a")},
+		Want:    []Finding{Error(lost, "spec.color").On("default/a")}, Proof: []Step{Lacks("v2", "a", "spec.hue")},
+	})
+}
+
+func TestAValueAtAVersionThatIsNotServed(t *testing.T) {
+	t.Parallel()
+	served := pair(colored, sized, nil)
+	unserved := pair(colored, sized, nil)
+	unserved.Versions[0].Unserved = true
+	in := install(t, env, Case{Name: "unserved", Release: single(colored), History: []Step{serverApply("v1", "a", red), Upgrade(unserved)}})
+	if f := says(t, scanWith(t, in, scan.Request{}), v1alpha1.SeverityError, "spec.color"); !strings.HasPrefix(f.Remedy, "First serve v1") {
+		t.Errorf("the remedy is %q", f.Remedy)
+	}
+	must(t, in.Do(t.Context(), Upgrade(served), Has("v1", "a", "spec.color", "red")))
 }
 
 func TestAStaleListWithOneRareValue(t *testing.T) {

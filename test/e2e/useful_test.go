@@ -277,7 +277,9 @@ func TestAListThatComesBackInAnyOrder(t *testing.T) {
 	}
 	in := install(t, env, c)
 	for range 10 {
-		verify(t, in, scanWith(t, in, scan.Request{}))
+		report := scanWith(t, in, scan.Request{})
+		verify(t, in, report)
+		says(t, report, v1alpha1.SeverityInfo, "spec.hosts", "any order")
 	}
 }
 

@@ -51,7 +51,7 @@ func checkApplied(ctx context.Context, p *Pass) error {
 	for _, d := range e.converted {
 		p.reportLoss(r, d, p.Storage).by(authors...).saying(
 			fmt.Sprintf("The manifest was applied at %s, and conversion to %s and back %s.", at.Name, p.Storage.Name, effect(d)),
-			p.replaceOrRollBack(d.Path, at)+recoverHint, p.converterRemedy(d, at))
+			p.replaceOrRollBack(d, at)+recoverHint, p.converterRemedy(d, at))
 	}
 	p.reportRewritten(r, e, "The live object no longer has what was applied")
 	for _, d := range e.edited {

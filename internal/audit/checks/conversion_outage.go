@@ -18,6 +18,7 @@ type Outage struct {
 	// RemovedVersion is set instead if objects are stored at a version that the CRD lacks.
 	RemovedVersion string
 	// Object cannot be read at Version. Without one, it is the list that fails.
+	// Without a version either, the webhook's Service shows the cause.
 	Object  v1alpha1.ObjectReference
 	Version string
 }
@@ -37,6 +38,9 @@ func reportOutage(_ context.Context, p *Pass) error {
 	evidence := proof.Refusal(proof.Request{Verb: proof.Get, Version: outage.Version})
 	if evidence.Object = outage.Object; outage.Object.Name == "" {
 		evidence.Requests[0].Verb = proof.List
+	}
+	if outage.Version == "" {
+		evidence = &proof.Proof{Record: proof.Record{Source: proof.Service}}
 	}
 	s := p.report(v1alpha1.SeverityError, v1alpha1.ReasonConversionFailed, WebhookPath, p.Served...).proving(evidence)
 	if removed := outage.RemovedVersion; removed != "" {

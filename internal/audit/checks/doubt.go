@@ -26,18 +26,20 @@ type doubt struct {
 func (p *Pass) doubtAbout(ctx context.Context, path schema.Path) *doubt {
 	const info, warning = v1alpha1.SeverityInfo, v1alpha1.SeverityWarning
 	const unlessMeant = "Nothing, if it was meant. Otherwise write the value again."
+	const tryAgain = "Write the value again. If admission changes it again, it does so on purpose, and the manifest should follow."
 	o := p.Object
 	if p.mayBeUntracked(ctx, path) {
 		return &doubt{info, "It may have been removed on purpose: the API server cannot track writes of this object, so managedFields may be out of date.", unlessMeant}
 	}
-	mutator, err := p.Cluster.Mutator(ctx, p.CRD, o.Listed, path.InStatus() && p.Storage.StatusSubresource)
+	mutator, certain, err := p.Cluster.Mutator(ctx, p.CRD, o.Listed, path.InStatus() && p.Storage.StatusSubresource)
 	switch {
 	case err != nil:
 		return &doubt{warning, "An earlier schema or converter may be why, or mutating admission, whose configuration could not be read.",
 			"Let the audit list mutatingwebhookconfigurations and mutatingadmissionpolicies, to tell which. If no admission does this on purpose, write the value again."}
+	case mutator != "" && certain:
+		return &doubt{info, fmt.Sprintf("The likely cause is %s, which is configured for this object.", mutator), tryAgain}
 	case mutator != "":
-		return &doubt{info, fmt.Sprintf("The likely cause is %s, which is configured for this object.", mutator),
-			"Write the value again. If admission changes it again, it does so on purpose, and the manifest should follow."}
+		return &doubt{warning, fmt.Sprintf("An earlier schema or converter may be why, or %s, if its conditions were met.", mutator), tryAgain}
 	case p.mayBeEdited(path) && p.needsWebhookToTrack() && p.Cluster.KeepsStaleOwnership(ctx):
 		return &doubt{warning, "An earlier schema or converter may be why, or an edit while the webhook was down, which this API server leaves out of managedFields.", unlessMeant}
 	}

@@ -40,6 +40,7 @@ func checkEdit(ctx context.Context, p *Pass) error {
 	for _, e := range editors {
 		err = cmp.Or(err, e.tryOtherCircumstances(ctx))
 	}
+	reportShuffledLists(p)
 	return err
 }
 
@@ -122,6 +123,11 @@ func (e *editor) judge(ctx context.Context, t experiment.Trial) (experiment.Outc
 	case compare.Blank(back, t.Node) && !compare.Blank(restored, t.Node):
 		// The field is not converted at all, and its value comes from the stash alone.
 		return experiment.Overridden, nil
+	case !compare.Blank(back, t.Node):
+		// The old value comes back by itself: it follows from other fields, or is a constant.
+		if verdict, err := e.Derivation(ctx, t.Subject, t.Path); verdict == experiment.Harmed || err != nil {
+			return experiment.Ignored, err
+		}
 	}
 	return experiment.Elsewhere, nil
 }
@@ -149,7 +155,7 @@ func (e *editor) tryOtherCircumstances(ctx context.Context) error {
 		return err
 	}
 	unusual, err := e.TryUnusualValues(ctx, e.route)
-	if e.reportUnusualValues(unusual, fills); err != nil || !e.isDirect() {
+	if e.reportUnusualValues(ctx, unusual, fills); err != nil || !e.isDirect() {
 		return err
 	}
 	return e.reportCasualties(ctx, slices.Concat(fills, unusual, e.trials[experiment.Extend]))
@@ -178,7 +184,7 @@ func (e *editor) reportAll(ctx context.Context) {
 	for path, trials := range rollUpTrials(at, e.trials[experiment.Set], having(experiment.Ignored)) {
 		report(warning, v1alpha1.ReasonFieldLost, path).provingAny(ctx, ofUsedFields(trials)...).saying(
 			fmt.Sprintf("Both %s and %s declare this field, but a value written to it at %[1]s cannot be read back.", at.Name, e.Storage.Name),
-			e.replaceOrRollBack(path, at), e.converterRemedy(compare.Difference{Path: path}, e.version))
+			e.replaceOrRollBack(compare.Difference{Path: path}, at), e.converterRemedy(compare.Difference{Path: path}, e.version))
 	}
 	for _, t := range slices.Concat(e.trials[experiment.Remove], e.trials[experiment.Rearrange], e.trials[experiment.Extend], e.trials[experiment.SetZero]) {
 		switch {

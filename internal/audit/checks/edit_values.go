@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strconv"
@@ -12,11 +13,11 @@ import (
 	"github.com/convaudit/convaudit/internal/schema"
 )
 
-// This file is for fields that keep some values and not others. No object has
-// such a value yet, so each is only a trap.
+// This file is for fields that keep some values and not others. No object is seen
+// to have such a value, so most are only traps.
 
 // reportUnusualValues reports the fields in which a made-up value does not hold, though the field does.
-func (e *editor) reportUnusualValues(unusual, fills []experiment.Trial) {
+func (e *editor) reportUnusualValues(ctx context.Context, unusual, fills []experiment.Trial) {
 	all := slices.Concat(unusual, fills, e.trials[experiment.Set])
 	works := map[*schema.Node]bool{}
 	for _, t := range all {
@@ -33,6 +34,9 @@ func (e *editor) reportUnusualValues(unusual, fills []experiment.Trial) {
 			items, _ := back.([]any)
 			overlooked = t.Outcome != experiment.Kept && len(items) == 1
 		}
+		if overlooked && e.reportLostMember(ctx, t) {
+			continue
+		}
 		if name := describeValue(t); t.Node.Described() && (altered || overlooked) && !slices.Contains(failed[t.Node], name) {
 			failed[t.Node] = append(failed[t.Node], name)
 		}
@@ -46,6 +50,27 @@ func (e *editor) reportUnusualValues(unusual, fills []experiment.Trial) {
 	}
 }
 
+// reportLostMember reports a member of an enum that objects use, if a write of it
+// does not hold. An object that was written with it would show no sign of that.
+func (e *editor) reportLostMember(ctx context.Context, t experiment.Trial) bool {
+	member, _ := t.Value.(string)
+	// A union's discriminator may well follow from the field that it names.
+	namesASibling := slices.ContainsFunc(t.Node.Parent.Names, func(name string) bool { return strings.Contains(strings.ToLower(name), strings.ToLower(member)) })
+	if !e.isDirect() || t.Path == nil || !t.Node.HasMember(member) || namesASibling {
+		return false
+	}
+	d := compare.Difference{Change: compare.Changed, Path: t.Place, Before: member, From: t.Node, To: t.Node}
+	if d.After, _ = t.Place.Get(t.Seen); compare.Blank(d.After, t.Node) {
+		d.Change = compare.Removed
+	}
+	if !e.Found.HasAlarm(reasonFor(d), d.Path) {
+		e.reportDifference(v1alpha1.SeverityWarning, d, e.version, e.Storage).provingAny(ctx, t).among(e.Everyone(e.version), d.Path).saying(
+			fmt.Sprintf("%s allows %q here, and a write of that %s. An object that was written so shows no sign of it.", e.version.Name, member, effect(d)),
+			"Check which manifests have that choice. "+e.replaceOrRollBack(d, e.version), "convert every member of the enum, or stash those that have no counterpart.")
+	}
+	return true
+}
+
 // describeValue names a made-up value only if the schema does, since others are made from live ones.
 func describeValue(t experiment.Trial) string {
 	switch text, _ := t.Value.(string); {
@@ -57,4 +82,18 @@ func describeValue(t experiment.Trial) string {
 		return "an explicit zero or false"
 	}
 	return "a value"
+}
+
+// reportShuffledLists reports the lists that any check has seen to come back in any order.
+func reportShuffledLists(p *Pass) {
+	for _, v := range p.Served {
+		for _, node := range v.Nodes {
+			if !node.Unordered() && !node.OrderMatters() {
+				p.report(v1alpha1.SeverityInfo, v1alpha1.ReasonValueChanged, node.Path, v).saying(
+					"The converter returns this list in any order, as if it kept it in a map.",
+					fmt.Sprintf("Nothing, if the order means nothing. Otherwise have every client use %s.", p.Storage.Name),
+					"declare the list a set or a map, or make the converter keep its order.")
+			}
+		}
+	}
 }

@@ -38,7 +38,7 @@ func checkOwnership(ctx context.Context, p *Pass) error {
 			errs = append(errs, err)
 			continue
 		}
-		errs = append(errs, owner{p, m, at, live}.explainLabels(ctx))
+		errs = append(errs, owner{p, m, at, live}.explainMetadata(ctx))
 		for _, missing := range m.Absences(live, at.Schema) {
 			errs = append(errs, owner{p, m, at, live}.explain(ctx, missing))
 		}
@@ -93,12 +93,12 @@ func (w owner) explain(ctx context.Context, missing managed.Absence) error {
 	return worst(errs...)
 }
 
-// explainLabels reports the owned labels that are missing because conversion drops them.
-func (w owner) explainLabels(ctx context.Context) error {
-	for _, path := range w.manager.MissingLabels(w.live) {
+// explainMetadata reports the owned labels and annotations that are missing because conversion drops them.
+func (w owner) explainMetadata(ctx context.Context) error {
+	for _, path := range w.manager.MissingMetadata(w.live) {
 		for _, via := range w.Converted() {
 			s := experiment.NewSubject(w.Object, w.live, w.at, via, w.at)
-			verdict, err := w.DropsKey(ctx, s, path)
+			verdict, err := w.DropsEntry(ctx, s, path, "true", "7m", "7")
 			if err != nil {
 				return err
 			}
@@ -125,6 +125,7 @@ func (w owner) reportAbsence(ctx context.Context, path schema.Path, leaf managed
 		Then:   proof.Differs(leaf.Path, nil, w.live),
 	})
 	s.Loss = &findings.Loss{Version: w.at, Path: path}
+	s.mayLieAt(w.at)
 	if leaf.Node.DefaultValue() != nil && !w.manager.Applies {
 		// It may never have been anything but the default.
 		s.Severity = v1alpha1.SeverityInfo
@@ -150,7 +151,7 @@ func (w owner) reportAbsence(ctx context.Context, path schema.Path, leaf managed
 			s.Alias = verdict.alias.Path
 		}
 		s.saying(fmt.Sprintf("%s: what is written here at %s does not survive conversion to %s and back.", owned, w.at.Name, w.Storage.Name),
-			w.replaceOrRollBack(path, w.at)+writeAgain, w.converterRemedy(d, w.at))
+			w.replaceOrRollBack(d, w.at)+writeAgain, w.converterRemedy(d, w.at))
 	case wiped:
 		s.Versions = append(s.Versions, verdict.via.Name)
 		s.by(append(w.Object.Managers.At(verdict.via.Name).Names(), w.manager.Name)...).saying(

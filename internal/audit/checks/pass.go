@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"fmt"
 	"slices"
 	"sync/atomic"
 
@@ -53,6 +54,8 @@ type sighting struct {
 	pass *Pass
 	// caveat ends the message, and says why the severity is lower than it might be.
 	caveat string
+	// precaution starts the remedy.
+	precaution string
 }
 
 // report starts an observation.
@@ -88,6 +91,8 @@ func (p *Pass) reportUnreadable(path schema.Path, message, remedy string) {
 
 func reasonFor(d compare.Difference) v1alpha1.Reason {
 	switch {
+	case d.Change == compare.Added && (d.Before == false || d.Before == int64(0)):
+		return v1alpha1.ReasonValueChanged
 	case d.Change == compare.Added:
 		return v1alpha1.ReasonValueInvented
 	case d.MovedTo != "":
@@ -101,8 +106,8 @@ func reasonFor(d compare.Difference) v1alpha1.Reason {
 // saying words a sighting. The remedy is first what someone who only runs the CRD
 // can do today, and then, if anything, what its author must change.
 func (s *sighting) saying(message, today, author string) *sighting {
-	if s.Message, s.Remedy = message+s.caveat, today; author != "" {
-		s.Remedy += " For the CRD's author: " + author
+	if s.Message, s.Remedy = message+s.caveat, s.precaution+today; author != "" {
+		s.Remedy += findings.ForTheAuthor + author
 	}
 	return s
 }
@@ -122,6 +127,15 @@ func (s *sighting) proving(evidence *proof.Proof) *sighting {
 		evidence.Requests = slices.Insert(evidence.Requests, 0, proof.Request{Verb: proof.Migrate, Version: s.pass.Storage.Name})
 	}
 	return s
+}
+
+// mayLieAt guards a value that seems to be gone at a version which no read can
+// reach, and at which the object may still be stored with it.
+func (s *sighting) mayLieAt(at *convert.Version) {
+	if !at.Served && at != s.pass.Storage && !s.pass.Proposed && slices.Contains(s.pass.CRD.Status.StoredVersions, at.Name) {
+		s.InEtcd = true
+		s.precaution = fmt.Sprintf("First serve %s and audit again, and until then keep the objects from being written: etcd may still hold the value at that version. ", at.Name)
+	}
 }
 
 // restorable records that a difference at a version is a loss whose value is known.

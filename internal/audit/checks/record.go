@@ -90,7 +90,7 @@ func (p *Pass) explain(ctx context.Context, r managed.Record, diffs []compare.Di
 // mayBeChance reports whether an edit could well give the same value as a conversion does.
 func mayBeChance(d compare.Difference) bool {
 	_, isBool := d.After.(bool)
-	return d.Change != compare.Changed || d.Gone() || d.Faint || isBool || len(d.To.Constraints().Enum) > 0
+	return !d.ZeroDefaulted() && (d.Change != compare.Changed || d.Gone() || d.Faint || isBool || len(d.To.Constraints().Enum) > 0)
 }
 
 // repeated sends a record along a route. It returns the harm among diffs that the
@@ -136,7 +136,39 @@ func (p *Pass) repeated(ctx context.Context, r managed.Record, route experiment.
 	for _, d := range harm.Undecided {
 		p.reportUndecided(d, r.At, "Conversion does not give this value back.")
 	}
-	return harm.Harmed, rest, nil
+	hidden, err := p.hiddenAndWiped(ctx, replay, same, harm)
+	return append(harm.Harmed, hidden...), rest, err
+}
+
+// hiddenAndWiped returns the values that a replay stores and does not show, and that
+// the live object no longer stores. The next write at the record's version has wiped them.
+func (p *Pass) hiddenAndWiped(ctx context.Context, replay experiment.Replay, diffs []compare.Difference, harm experiment.Harm) (wiped []compare.Difference, err error) {
+	if len(replay.Route) > 2 || p.Object.Current == nil {
+		return nil, nil
+	}
+	for _, d := range diffs {
+		overlaps := func(other compare.Difference) bool { return schema.Overlap(other.Path.Pattern(), d.Path.Pattern()) }
+		if d.Change != compare.Removed || d.Faint || d.MovedTo != "" || slices.ContainsFunc(slices.Concat(harm.Harmed, harm.Undecided), overlaps) {
+			continue
+		}
+		shown, err := p.Trace(ctx, replay.Subject, d.Source())
+		if err != nil {
+			return nil, err
+		}
+		if shown.Verdict != experiment.Harmed {
+			continue
+		}
+		stored, err := p.Trace(ctx, experiment.NewSubject(p.Object, replay.Content, replay.Route[0], p.Storage), d.Source())
+		if err != nil {
+			return nil, err
+		}
+		if stored.Only != nil && slices.ContainsFunc(compare.Missing(replay.Stored, p.Object.Current, p.Storage.Schema), func(lost compare.Difference) bool {
+			return lost.Gone() && lost.Path.Pattern() == stored.Only.Pattern
+		}) {
+			wiped = append(wiped, d)
+		}
+	}
+	return wiped, nil
 }
 
 // isAmong reports whether some differences, by path, include d or account for it.
@@ -166,7 +198,11 @@ func (p *Pass) mayHaveAnotherForm(r managed.Record, d compare.Difference) bool {
 func (p *Pass) reportRewritten(r managed.Record, e explanation, loss string) {
 	for _, via := range p.Converted() {
 		for _, d := range e.rewritten[via] {
-			p.reportLoss(r, d, via).by(p.Object.Managers.At(via.Name).Names()...).saying(
+			s := p.reportLoss(r, d, via).by(p.Object.Managers.At(via.Name).Names()...)
+			if intent := p.Object.Managers.IntentOf(r, d); intent == managed.Deliberate || intent == managed.Unknown && r.IsManifest {
+				s.atMost(v1alpha1.SeverityWarning).caveat = " Or else somebody has made that very change."
+			}
+			s.saying(
 				fmt.Sprintf("%s, because a write at %s %s.", loss, via.Name, effect(d)),
 				p.avoid(via)+recoverHint, p.converterRemedy(d, via))
 		}
@@ -181,5 +217,6 @@ func (p *Pass) reportLoss(r managed.Record, d compare.Difference, versions ...*c
 	}
 	s := p.reportDifference(v1alpha1.SeverityError, d, append(versions, r.At)...).restorable(d, r.At)
 	s.InEtcd = d.To == nil && !d.Path.HasPrefix(schema.Metadata)
+	s.mayLieAt(r.At)
 	return s.proving(&proof.Proof{Record: record, Then: proof.Differs(d.Path, r.Then, r.Live)})
 }

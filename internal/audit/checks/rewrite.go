@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/convaudit/convaudit/api/v1alpha1"
 	"github.com/convaudit/convaudit/internal/audit/compare"
 	"github.com/convaudit/convaudit/internal/audit/experiment"
 	"github.com/convaudit/convaudit/internal/audit/findings"
@@ -55,7 +56,7 @@ func (p *Pass) reportHarm(w *experiment.Rewrite, d compare.Difference, before, a
 	switch {
 	case w.Verb == proof.Migrate:
 		today = findings.HoldWrites + ` Roll the release back, or run "convaudit recover", which prints a patch that keeps the value, or else the value.`
-	case d.Change == compare.Added:
+	case reasonFor(d) == v1alpha1.ReasonValueInvented:
 		today += " Until then, set the field in these objects."
 		author = fmt.Sprintf("give %s and %s the same default here, and keep the converter from adding its own.", at.Name, p.Storage.Name)
 	}

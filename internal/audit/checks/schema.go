@@ -22,6 +22,9 @@ func checkSchema(ctx context.Context, p *Pass) error {
 		reportUndeclaredPaths(p, v)
 	}
 	for _, v := range p.Converted() {
+		if err := reportRenamedDefaults(ctx, p, v); err != nil {
+			return err
+		}
 		for _, route := range []experiment.Route{{v, v}, {p.Storage, v, p.Storage}} {
 			trials, err := p.Fill(ctx, route)
 			if err != nil {
@@ -54,10 +57,33 @@ func reportDeclaredTrap(p *Pass, v *convert.Version, node *schema.Node) {
 			fmt.Sprintf("This field has different types in %s and %s, and conversion strategy None converts nothing.", v.Name, p.Storage.Name),
 			p.avoid(v), p.converterRemedy(compare.Difference{}, v))
 	case schema.SameShape(node, stored) && (hasOwnDefault(node, stored) || hasOwnDefault(stored, node)):
-		p.report(info, v1alpha1.ReasonValueInvented, node.Path, v, p.Storage).saying(
-			fmt.Sprintf("This field does not have the same default at %s as at %s, so what an object gets depends on where it is written and stored.", v.Name, p.Storage.Name),
-			"Set the field in every manifest.", "give both versions the same default.")
+		reportOwnDefault(p, v, node)
 	}
+}
+
+// reportRenamedDefaults reports the defaults of a version that the storage version lacks under another name.
+func reportRenamedDefaults(ctx context.Context, p *Pass, v *convert.Version) error {
+	subject := p.Fullest(ctx, experiment.Route{v, v})
+	for _, node := range v.Nodes[1:] {
+		if !node.Leaf() || compare.Zero(node.DefaultValue()) || p.Storage.Schema.At(node.Path) != nil {
+			continue
+		}
+		stored, err := p.Counterpart(ctx, experiment.NewSubject(subject.Object, subject.Content, v, p.Storage), node)
+		if err != nil {
+			return err
+		}
+		// A default in another form is the same default.
+		if stored != nil && stored.Leaf() && stored.DefaultValue() == nil {
+			reportOwnDefault(p, v, node)
+		}
+	}
+	return nil
+}
+
+func reportOwnDefault(p *Pass, v *convert.Version, node *schema.Node) {
+	p.report(v1alpha1.SeverityInfo, v1alpha1.ReasonValueInvented, node.Path, v, p.Storage).saying(
+		fmt.Sprintf("This field does not have the same default at %s as at %s, so what an object gets depends on where it is written and stored.", v.Name, p.Storage.Name),
+		"Set the field in every manifest.", "give both versions the same default.")
 }
 
 func hasOwnDefault(node, other *schema.Node) bool {

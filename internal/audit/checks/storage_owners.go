@@ -3,10 +3,7 @@ package checks
 import (
 	"context"
 	"fmt"
-	"slices"
 
-	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/convaudit/convaudit/api/v1alpha1"
@@ -27,31 +24,23 @@ func checkOwners(ctx context.Context, p *Pass) error {
 		apiVersion, _ := members["apiVersion"].(string)
 		kind, _ := members["kind"].(string)
 		owner := runtimeschema.FromAPIVersionAndKind(apiVersion, kind)
-		crd, err := p.Cluster.CRDOf(ctx, owner.GroupKind())
+		standing, err := p.Cluster.Standing(ctx, owner)
 		if err != nil {
 			return fmt.Errorf("looking up an owner's kind: %w", err)
 		}
-		if crd != nil {
-			reportOwnerVersion(p, crd, owner.Version)
+		if standing == Sound {
+			continue
 		}
+		state := "is not served"
+		if standing == Deprecated {
+			state = "is deprecated"
+		}
+		// One finding stands for all the references of a kind, whatever their owners.
+		p.report(v1alpha1.SeverityWarning, v1alpha1.ReasonStaleVersion, ownerReferences).saying(
+			fmt.Sprintf("Owner references name a version that has gone or is about to: the first is to a %s at %s, which %s. While an owner's version is not served, the garbage collector never removes the object.", kind, apiVersion, state),
+			"Patch the apiVersion of each such reference to a current version of its owner's kind, and keep the old one served until that is done.",
+			"make the controller update the owner references that it has set.",
+		).proving(&proof.Proof{Record: proof.Record{Source: proof.OwnerReferences, Version: apiVersion}}).Versions = []string{owner.Version}
 	}
 	return nil
-}
-
-func reportOwnerVersion(p *Pass, owner *apiextensionsv1.CustomResourceDefinition, version string) {
-	at := slices.IndexFunc(owner.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return v.Name == version })
-	state := "which is not served, so the garbage collector never removes the object once that owner is deleted"
-	if at >= 0 && owner.Spec.Versions[at].Served {
-		if !owner.Spec.Versions[at].Deprecated {
-			return
-		}
-		state = "which is deprecated. Once it is no longer served, the garbage collector will not remove the object after that owner"
-	}
-	storage, _ := apihelpers.GetCRDStorageVersion(owner) // The server has validated that there is one.
-	s := p.report(v1alpha1.SeverityWarning, v1alpha1.ReasonStaleVersion, ownerReferences).saying(
-		fmt.Sprintf("An owner reference names a %s at %s, %s.", owner.Spec.Names.Kind, version, state),
-		fmt.Sprintf("Patch the apiVersion of these references to %s/%s, and keep %s served until that is done.", owner.Spec.Group, storage, version),
-		"make the controller update the owner references that it has set.")
-	s.Versions = []string{version}
-	s.proving(&proof.Proof{Record: proof.Record{Source: proof.OwnerReferences, Version: owner.Spec.Group + "/" + version}})
 }

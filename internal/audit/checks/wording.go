@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/convaudit/convaudit/api/v1alpha1"
 	"github.com/convaudit/convaudit/internal/audit/compare"
 	"github.com/convaudit/convaudit/internal/convert"
 	"github.com/convaudit/convaudit/internal/schema"
@@ -26,7 +27,7 @@ func effect(d compare.Difference) string {
 		return "changes the value of an annotation"
 	case d.Change == compare.Reordered:
 		return "changes the order of this list"
-	case d.Change == compare.Added:
+	case reasonFor(d) == v1alpha1.ReasonValueInvented:
 		return "gives this field a value that it did not have"
 	case d.MovedTo != "":
 		return fmt.Sprintf("moves this value to the field %q beside it", d.MovedTo)
@@ -49,11 +50,12 @@ func (k *Kind) avoid(v *convert.Version) string {
 }
 
 // replaceOrRollBack says what to do about a value that cannot be stored from a version.
-func (k *Kind) replaceOrRollBack(path schema.Path, v *convert.Version) string {
-	if k.Storage.Schema.At(path) != nil || path.HasPrefix(schema.Metadata) {
+func (k *Kind) replaceOrRollBack(d compare.Difference, v *convert.Version) string {
+	place := k.Storage.Schema.At(d.Path)
+	if place != nil && (d.Before == nil || k.Storage.Accepts(d.Before, place)) || d.Path.HasPrefix(schema.Metadata) {
 		return fmt.Sprintf("Write this at %s instead of %s, or roll the release back.", k.Storage.Name, v.Name)
 	}
-	return fmt.Sprintf("Move the manifests to what %s has in this field's place, or roll back to a release that stores it.", k.Storage.Name)
+	return fmt.Sprintf("Move the manifests to what %s has in its place, or roll back to a release that stores it.", k.Storage.Name)
 }
 
 // converterRemedy says how to stop conversion at a version from making a difference.

@@ -31,13 +31,16 @@ func sameScalar(a, b any, s *schema.Node) bool {
 	}
 	switch {
 	case len(s.Constraints().Enum) > 0:
-		return strings.EqualFold(x, y)
+		return strings.EqualFold(wordBreak.ReplaceAllString(x, "$1$2"), wordBreak.ReplaceAllString(y, "$1$2"))
 	case s != nil && s.Name() == "apiVersion" && sameGroup(x, y):
 		return true
 	}
 	// Without a unit, "1.10" and "1.1" may as well be two releases.
 	return (hasUnit(x) || hasUnit(y)) && sameQuantity(x, y) || sameDuration(x, y) || sameInstant(x, y) || sameDocuments(x, y)
 }
+
+// wordBreak is how snake_case and kebab-case differ from CamelCase.
+var wordBreak = regexp.MustCompile(`([a-zA-Z])[-_]([a-zA-Z])`)
 
 func exactNumber(value any) *big.Float {
 	switch n := value.(type) {

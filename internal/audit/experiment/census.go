@@ -41,6 +41,7 @@ type Population struct {
 	// switched has a specimen for each choice that objects make of an enum or a boolean.
 	switched map[choice]*specimen
 	writers  map[writer]*objectset.Set
+	texts    map[*schema.Node][]string
 }
 
 // writer is a manager, with the parts of objects that it is seen to write.
@@ -78,7 +79,7 @@ func (c *census) of(setup Setup) *Population {
 	if c.populations[setup] == nil {
 		c.populations[setup] = &Population{
 			Setup: setup, users: make([]objectset.Set, len(setup.At.Nodes)),
-			specimens: make([]*specimen, 2*len(setup.At.Nodes)), switched: map[choice]*specimen{}, writers: map[writer]*objectset.Set{},
+			specimens: make([]*specimen, 2*len(setup.At.Nodes)), switched: map[choice]*specimen{}, writers: map[writer]*objectset.Set{}, texts: map[*schema.Node][]string{},
 		}
 	}
 	return c.populations[setup]
@@ -116,6 +117,11 @@ func (l *Lab) Count(o *Object) {
 	defer l.census.mu.Unlock()
 	for setup, set := range shown {
 		l.census.of(setup).add(candidate, set)
+	}
+	if o.Ordinal < textWitnesses {
+		for _, view := range l.OtherViews(o) {
+			l.Everyone(view.Version).noteTexts(view.Content)
+		}
 	}
 }
 

@@ -57,7 +57,7 @@ func (l *Lab) Casualties(ctx context.Context, s *Subject, wanted func(schema.Pat
 			return nil
 		})
 	}
-	for _, round := range neighbourEdits(s, wanted) {
+	for _, round := range neighbourEdits(s, l.Everyone(s.Route[0]), wanted) {
 		for _, group := range separating(round) {
 			if err := search(group); err != nil {
 				return nil, false, err
@@ -82,7 +82,7 @@ func separating(edits []Edit) (groups [][]Edit) {
 
 // neighbourEdits returns the edits of the fields beside and above wanted values, in rounds
 // that have at most one for each field.
-func neighbourEdits(s *Subject, wanted func(schema.Path) bool) [][]Edit {
+func neighbourEdits(s *Subject, objects *Population, wanted func(schema.Path) bool) [][]Edit {
 	const choices = 4
 	rounds, seen := make([][]Edit, 1+choices), map[string]bool{}
 	at := s.Route[0]
@@ -99,7 +99,7 @@ func neighbourEdits(s *Subject, wanted func(schema.Path) bool) [][]Edit {
 				if isSet && e.Node.Optional() && compare.Scalar(value) {
 					rounds[0] = append(rounds[0], e)
 				}
-				others := slices.DeleteFunc(choicesOf(e.Node), func(other any) bool { return compare.Equal(other, value, e.Node) })
+				others := slices.DeleteFunc(objects.settingsOf(e.Node), func(other any) bool { return compare.Equal(other, value, e.Node) })
 				if !isSet && len(others) == 0 && e.Node.Leaf() {
 					others = sample.Values(at, e.Node)
 					others = others[:min(len(others), 1)]

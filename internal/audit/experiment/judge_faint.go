@@ -45,6 +45,8 @@ func (j judge) changedMetadata(ctx context.Context, d compare.Difference) (Verdi
 	switch {
 	case isLabel && (isOwned || d.Change == compare.Removed):
 		return Harmed, nil
+	case d.Change == compare.Removed && isOwned:
+		return j.DropsEntry(ctx, j.Subject, d.Path, d.Before)
 	case d.Change == compare.Removed:
 		return j.DropsUnknown(ctx, j.Subject, d.Path)
 	case !isLabel && (!isOwned || mayBeStash):
@@ -82,14 +84,29 @@ func (j judge) rewrittenDocument(ctx context.Context, d compare.Difference) (Ver
 
 // DropsUnknown is Harmed if a route drops a made-up key beside a field.
 func (l *Lab) DropsUnknown(ctx context.Context, s *Subject, field schema.Path) (Verdict, error) {
-	return l.DropsKey(ctx, s, field.Parent().Key(sample.Key))
+	canary := field.Parent().Key(sample.Key)
+	return Ask(l, s.Object, s.Question("drops unknown", canary), func() (Verdict, error) {
+		r, err := l.Send(ctx, s, Edit{Action: Set, Path: canary, Value: "probe"})
+		return r.verdict(canary.In(r.Seen)), err
+	})
 }
 
-// DropsKey is Harmed if a route drops a key that the subject is given.
-func (l *Lab) DropsKey(ctx context.Context, s *Subject, key schema.Path) (Verdict, error) {
-	return Ask(l, s.Object, s.Question("drops "+key[len(key)-1].Name, key), func() (Verdict, error) {
-		r, err := l.Send(ctx, s, Edit{Action: Set, Path: key, Value: "probe"})
-		return r.verdict(key.In(r.Seen)), err
+// DropsEntry is Harmed if a label or an annotation leaves no trace on a route, with
+// any of some values. A converter may rightly turn one into a field, or into another.
+func (l *Lab) DropsEntry(ctx context.Context, s *Subject, entry schema.Path, values ...any) (Verdict, error) {
+	return Ask(l, s.Object, s.Question("drops "+entry.String(), entry), func() (Verdict, error) {
+		without, err := l.Send(ctx, s, Edit{Action: Remove, Path: entry})
+		verdict := without.verdict(false)
+		for _, value := range values {
+			if verdict != Harmed || err != nil {
+				break
+			}
+			var with Result
+			with, err = l.Send(ctx, s, Edit{Action: Set, Path: entry, Value: value})
+			verdict = with.verdict(!compare.SameButForOrder(with.Stored, without.Stored, l.Storage.Schema) || entry.In(with.Seen) ||
+				len(with.Stored.Annotations()) > len(without.Stored.Annotations()) || len(with.Stored.Labels()) > len(without.Stored.Labels()))
+		}
+		return verdict, err
 	})
 }
 

@@ -40,17 +40,9 @@ func (j judge) invented(ctx context.Context, d compare.Difference) (Verdict, err
 	}
 	own := compare.Fingerprint(d.After)
 	experiment := func() (finding, error) {
-		in, err := j.Influence(ctx, s, inputsOf(s, path)...)
-		// That a constant goes with the struct or item that it is set in does not count.
-		derived := slices.ContainsFunc(slices.Concat(in.Changed, in.Removed), func(stored document.Content) bool {
-			_, hasParent := path.Parent().Get(stored)
-			return hasParent && differs(stored)
-		})
-		switch {
-		case derived:
-			return finding{verdict: Safe}, err
-		case !in.Tried() || j.Exhausted():
-			return finding{}, err
+		verdict, err := j.derivation(ctx, s, path, differs)
+		if verdict != Harmed {
+			return finding{verdict: verdict}, err
 		}
 		return finding{Harmed, own}, err
 	}
@@ -59,6 +51,32 @@ func (j judge) invented(ctx context.Context, d compare.Difference) (Verdict, err
 		found, err = Ask(j.Lab, j.Object, s.Question("invented", path, own), experiment)
 	}
 	return found.verdict, err
+}
+
+// Derivation is Safe if what a route gives at a path follows from the subject's
+// other values, and Harmed if it is a constant.
+func (l *Lab) Derivation(ctx context.Context, s *Subject, path schema.Path) (Verdict, error) {
+	s = s.withoutStash()
+	own, _ := path.Get(s.Content)
+	return l.derivation(ctx, s, path, func(seen document.Content) bool {
+		value, _ := path.Get(seen)
+		return !compare.Identical(own, value)
+	})
+}
+
+func (l *Lab) derivation(ctx context.Context, s *Subject, path schema.Path, differs func(document.Content) bool) (Verdict, error) {
+	in, err := l.Influence(ctx, s, inputsOf(s, path)...)
+	// That a constant goes with the struct or item that it is set in does not count.
+	derived := slices.ContainsFunc(slices.Concat(in.Changed, in.Removed), func(seen document.Content) bool {
+		return path.Parent().In(seen) && differs(seen)
+	})
+	switch {
+	case derived:
+		return Safe, err
+	case !in.Tried() || l.Exhausted():
+		return Undecided, err
+	}
+	return Harmed, err
 }
 
 // inputsOf returns all that a value at a path can be derived from.

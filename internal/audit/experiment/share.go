@@ -48,6 +48,10 @@ type answer struct {
 // shape have agreed on the answer. Every experiment that makes up an object
 // while the objects are being read must run inside it.
 func Ask[T any](l *Lab, o *Object, q Question, experiment func() (T, error)) (T, error) {
+	if o == nil {
+		// A wholly made-up object answers only for itself.
+		return experiment()
+	}
 	earlier := l.answerTo(q)
 	if !earlier.settled {
 		l.turns.await(o.Ordinal)

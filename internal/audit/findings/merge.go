@@ -45,6 +45,9 @@ func (s *Set) Causes() []*Cause {
 // HoldWrites starts the remedy for objects whose next write destroys a value.
 const HoldWrites = "Keep the objects from being written until what they hold at their old version is safe."
 
+// ForTheAuthor stands in a remedy before what the CRD's author must change.
+const ForTheAuthor = " For the CRD's author: "
+
 type merger struct {
 	kept      []*Cause
 	byPattern map[string][]*Cause

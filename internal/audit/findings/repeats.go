@@ -82,7 +82,9 @@ func JoinSharedTypes(causes []*Cause) []*Cause {
 	places := map[fault][]*Cause{}
 	for _, c := range causes {
 		if c.member != "" {
-			key := fault{c.member, c.Remedy, c.Reason, c.Severity}
+			// Checks differ in what they advise for today, and agree on the fault.
+			today, mend, _ := strings.Cut(c.Remedy, ForTheAuthor)
+			key := fault{c.member, cmp.Or(mend, today), c.Reason, c.Severity}
 			places[key] = append(places[key], c)
 		}
 	}

@@ -26,19 +26,19 @@ func (m Manager) Absences(object map[string]any, root *schema.Node) []Absence {
 	return w.found
 }
 
-// MissingLabels returns the labels that the manager owns and an object lacks.
-func (m Manager) MissingLabels(object map[string]any) (missing []schema.Path) {
-	owned := m.Fields
-	for _, step := range schema.Labels {
-		if owned, _ = owned.Children.Get(fieldpath.FieldNameElement(step.Name)); owned == nil {
-			return nil
+// MissingMetadata returns the labels and annotations that the manager owns and an object lacks.
+func (m Manager) MissingMetadata(object map[string]any) (missing []schema.Path) {
+	for _, entries := range []schema.Path{schema.Labels, schema.Annotations} {
+		owned := m.Fields
+		for _, step := range entries {
+			owned = owned.WithPrefix(fieldpath.FieldNameElement(step.Name))
 		}
+		owned.Members.Iterate(func(key fieldpath.PathElement) {
+			if key.FieldName != nil && !entries.Key(*key.FieldName).In(object) {
+				missing = append(missing, entries.Key(*key.FieldName))
+			}
+		})
 	}
-	owned.Members.Iterate(func(label fieldpath.PathElement) {
-		if label.FieldName != nil && !schema.Labels.Key(*label.FieldName).In(object) {
-			missing = append(missing, schema.Labels.Key(*label.FieldName))
-		}
-	})
 	return missing
 }
 

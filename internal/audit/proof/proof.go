@@ -28,19 +28,21 @@ type Proof struct {
 // Source is a kind of Record.
 type Source string
 
-// The records of what an object once held.
+// The records that a finding can rest on.
 const (
 	LastApplied   Source = "last-applied"
 	ManagedFields Source = "managedFields"
 	Snapshot      Source = "snapshot"
 	// OwnerReferences has the owner's whole apiVersion for a version.
 	OwnerReferences Source = "ownerReferences"
+	// Service is the webhook's Service, and has no version.
+	Service Source = "service"
 )
 
 // Record names a record, and for managedFields the entry.
 type Record struct {
 	Source  Source `json:"source"`
-	Version string `json:"version"`
+	Version string `json:"version,omitempty"`
 	Manager string `json:"manager,omitempty"`
 }
 
