@@ -108,8 +108,10 @@ func TestPathsOutsideTheSchema(t *testing.T) {
 
 	nested := with("nested", ".spec.config", ".status.count")
 	nested.History = slices.Concat([]Step{create("v1", "b", `spec: {config: {replicas: 1}}`)}, nested.History)
-	nested.Want = []Finding{Warning(undeclared, "spec.config").On("default/b")}
-	verifyWithProofs(t, install(t, env, nested))
+	nested.Want = []Finding{Error(undeclared, "spec.config").On("default/b")}
+	in = install(t, env, nested)
+	verifyWithProofs(t, in)
+	must(t, in.Do(t.Context(), Refused("spec.config", Touch("person", "v1", "b"))))
 
 	c := with("renamed", ".spec.replicas", ".status.replicas", `.status.conditions[?(@.type=="Ready")].reason`)
 	c.Want = []Finding{Warning(undeclared, "spec.replicas").On("default/a"), Warning(undeclared, "status.replicas")}

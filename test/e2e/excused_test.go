@@ -235,6 +235,23 @@ func TestAConverterThatStoresAConstant(t *testing.T) {
 		setting("healthy: derived from another field", func(d Doc) any { return d.Get("spec.size") }))
 }
 
+func TestAFieldThatIsBlanked(t *testing.T) {
+	blank := func(d Doc) { d.Set("spec.color", "") }
+	blankIfUnset := func(d Doc) { d.Set("spec.color", d.Text("spec.color")) }
+	run(t, append(forEachWriter(func(write writer) []Case {
+		return []Case{{
+			Name: "on the way in", Release: twins(colored, blank, nil), History: []Step{write("v1", "a", red)},
+			Want: []Finding{Alarm(lost, "spec.color").On("default/a")}, Proof: []Step{Has("v1", "a", "spec.color", `""`)},
+		}, {
+			Name: "healthy: it was sent blank", Release: twins(colored, blankIfUnset, nil), History: []Step{write("v1", "a", `spec: {color: ""}`)},
+		}}
+	}), Case{
+		Name: "by a later write", Release: pair(sized, colored, UpDown(blankIfUnset, drop("spec.color"))),
+		History: []Step{serverApply("v2", "a", red), Touch("old", "v1", "a")},
+		Want:    []Finding{Warning(lost, "spec.color")}, Proof: []Step{Has("v2", "a", "spec.color", `""`)},
+	})...)
+}
+
 func TestAValueThatIsStoredAndNeverShown(t *testing.T) {
 	run(t, Case{
 		Name: "wiped by the next write", Release: pair(colored, sized.With(Fields{"hue": String}), UpDown(move("spec.color", "spec.hue"), drop("spec.hue"))),

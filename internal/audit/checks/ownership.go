@@ -38,10 +38,15 @@ func checkOwnership(ctx context.Context, p *Pass) error {
 			errs = append(errs, err)
 			continue
 		}
-		errs = append(errs, owner{p, m, at, live}.explainMetadata(ctx))
-		for _, missing := range m.Absences(live, at.Schema) {
-			errs = append(errs, owner{p, m, at, live}.explain(ctx, missing))
+		w := owner{p, m, at, live}
+		absences, blanks := m.Absences(live, at.Schema)
+		for _, missing := range absences {
+			errs = append(errs, w.explain(ctx, missing))
 		}
+		for _, blank := range blanks {
+			errs = append(errs, w.explainBlank(ctx, blank))
+		}
+		errs = append(errs, w.explainMetadata(ctx))
 	}
 	return worst(errs...)
 }
@@ -91,23 +96,6 @@ func (w owner) explain(ctx context.Context, missing managed.Absence) error {
 		w.reportAbsence(ctx, path, leaves[i], verdicts[i])
 	}
 	return worst(errs...)
-}
-
-// explainMetadata reports the owned labels and annotations that are missing because conversion drops them.
-func (w owner) explainMetadata(ctx context.Context) error {
-	for _, path := range w.manager.MissingMetadata(w.live) {
-		for _, via := range w.Converted() {
-			s := experiment.NewSubject(w.Object, w.live, w.at, via, w.at)
-			verdict, err := w.DropsEntry(ctx, s, path, "true", "7m", "7")
-			if err != nil {
-				return err
-			}
-			if verdict == experiment.Harmed {
-				w.reportAbsence(ctx, path, managed.Absence{Path: path}, absenceVerdict{cause: wiped, via: via})
-			}
-		}
-	}
-	return nil
 }
 
 func (w owner) reportAbsence(ctx context.Context, path schema.Path, leaf managed.Absence, verdict absenceVerdict) {

@@ -68,9 +68,12 @@ func reportScalePath(p *Pass, v *convert.Version, expression string, example any
 			return &proof.Proof{Requests: experiment.NewSubject(nil, object, v, v).Requests(sent, "gives this field a value"), Then: proof.Differs(path, sent, object)}
 		})
 	case node.Type != "" && node.Type != wanted && (node.Type != "number" || wanted != "integer"):
-		p.report(v1alpha1.SeverityInfo, v1alpha1.ReasonUndeclaredPath, path, v).saying(
-			fmt.Sprintf("%s of %s needs the type %s here, and the schema declares %s. So an object that has this field can be neither scaled nor written at %[2]s.", user, v.Name, wanted, node.Type),
-			today, "correct the path.").concern(v, node, unreadable)
+		s := p.report(v1alpha1.SeverityInfo, v1alpha1.ReasonUndeclaredPath, path, v).saying(
+			fmt.Sprintf("%s of %s needs the type %s here, and the schema declares %s. So the server refuses to scale an object that has this field, and to write the field.", user, v.Name, wanted, node.Type),
+			today, "correct the path.")
+		if s.concern(v, node, unreadable); isSpec && s.Objects != nil {
+			s.Severity = p.unusable(v, s.by(p.Everyone(v).Writers(s.Objects, path)...).Writers)
+		}
 	}
 }
 

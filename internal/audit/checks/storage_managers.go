@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/convaudit/convaudit/api/v1alpha1"
+	"github.com/convaudit/convaudit/internal/audit/compare"
 	"github.com/convaudit/convaudit/internal/audit/experiment"
 	"github.com/convaudit/convaudit/internal/audit/managed"
 	"github.com/convaudit/convaudit/internal/audit/proof"
@@ -72,14 +73,14 @@ func reportUntrackable(p *Pass, written, recorded *experiment.View) {
 	if len(writers) > 0 {
 		s.proving(proof.Refusal(emptyApply(written.Version))).saying(
 			fmt.Sprintf("managedFields names %s, and conversion leaves fields in the object that %[1]s does not declare. So a server-side apply at %s fails, and any other write there wipes all ownership or goes unrecorded.", recorded.Name, written.Name),
-			moveManagers(recorded.Version), declareOnly(recorded.Version)).InEtcd = true
+			moveManagers(recorded.Version), p.declareOnly(recorded.Version)).InEtcd = true
 		return
 	}
 	labelling := emptyApply(recorded.Version)
 	labelling.Edit, labelling.Body = "sets a label", document.Content{}.WithMeta("labels", map[string]any{experiment.Prober: "probe"}).Naming(recorded.Content)
 	s.proving(proof.Refusal(labelling, emptyApply(written.Version))).saying(
 		fmt.Sprintf("The object has no managedFields, and may have lost them: once it has a manager at %s, a server-side apply at %s fails and any other write there wipes all ownership or goes unrecorded, because conversion leaves fields in it that %[1]s does not declare.", recorded.Name, written.Name),
-		moveManagers(recorded.Version)+" Then apply the manifests again, with force, and remove by patch what they no longer have.", declareOnly(recorded.Version))
+		p.avoid(recorded.Version)+" Then apply the manifests again, with force, and remove by patch what they no longer have.", p.declareOnly(recorded.Version))
 }
 
 // checkApplyOfOtherFields applies, to objects that somebody applies server-side,
@@ -113,7 +114,7 @@ func checkApplyOfOtherFields(ctx context.Context, p *Pass) error {
 				p.report(v1alpha1.SeverityWarning, v1alpha1.ReasonStaleVersion, managedFields, recorded, view.Version).among(objects, nil).provingAny(ctx, refused...).saying(
 					fmt.Sprintf("A server-side apply at %s that sets %s will fail, because managedFields names %s, and conversion leaves the field in the object though %[3]s does not declare it.",
 						view.Name, refused[0].Node.Pattern, recorded.Name),
-					moveManagers(recorded), declareOnly(recorded))
+					moveManagers(recorded), p.declareOnly(recorded))
 			}
 		}
 	}
@@ -138,6 +139,9 @@ func moveManagers(v *convert.Version) string {
 	return fmt.Sprintf("Move the writers off %s and remove its entries from metadata.managedFields.", v.Name)
 }
 
-func declareOnly(v *convert.Version) string {
+func (k *Kind) declareOnly(v *convert.Version) string {
+	if !k.HasWebhook() {
+		return k.converterRemedy(compare.Difference{}, v)
+	}
 	return fmt.Sprintf("have a converter return only what %s declares.", v.Name)
 }

@@ -38,7 +38,7 @@ func checkOwners(ctx context.Context, p *Pass) error {
 		// One finding stands for all the references of a kind, whatever their owners.
 		p.report(v1alpha1.SeverityWarning, v1alpha1.ReasonStaleVersion, ownerReferences).saying(
 			fmt.Sprintf("Owner references name a version that has gone or is about to: the first is to a %s at %s, which %s. While an owner's version is not served, the garbage collector never removes the object.", kind, apiVersion, state),
-			"Patch the apiVersion of each such reference to a current version of its owner's kind, and keep the old one served until that is done.",
+			"In each such reference, change the version to a current one of the same group and kind, and keep the old one served until that is done. A reference to the wrong group gets the object deleted.",
 			"make the controller update the owner references that it has set.",
 		).proving(&proof.Proof{Record: proof.Record{Source: proof.OwnerReferences, Version: apiVersion}}).Versions = []string{owner.Version}
 	}

@@ -20,20 +20,29 @@ func (j judge) droppedZero(ctx context.Context, d compare.Difference) (Verdict, 
 	if !d.From.Described() {
 		return Safe, nil
 	}
-	// Whether a field is carried at all does not depend on the object.
-	q := Question{Topic: "carried", Route: j.Route.String(), Pattern: d.From.Pattern}
-	return AskOnce(j.Lab, j.Object, q, func() (Verdict, error) {
-		trials, err := j.TryValues(ctx, j.Subject, Edit{Path: d.Path, Node: d.From})
+	verdict, err := j.Carries(ctx, j.Subject, d.Source())
+	if verdict == Undecided && j.StorageDeclares(d.From) && j.Route[1].Schema.At(d.Path) != nil {
+		verdict = Safe
+	}
+	return verdict, err
+}
+
+// Carries is Harmed if no value of a field leaves a trace on a route, in any setting.
+func (l *Lab) Carries(ctx context.Context, s *Subject, field compare.Located) (Verdict, error) {
+	q := Question{Topic: "carried", Route: s.Route.String(), Pattern: field.Schema.Pattern}
+	return AskOnce(l, s.Object, q, func() (Verdict, error) {
+		trials, err := l.TryValues(ctx, s, Edit{Path: field.Path, Node: field.Schema})
 		if err == nil {
-			err = j.RetryInOtherSettings(ctx, j.Subject, trials)
+			err = l.RetryInOtherSettings(ctx, s, trials)
 		}
-		switch {
-		case trials[0].Outcome == Ignored:
+		switch trials[0].Outcome {
+		case Ignored:
 			return Harmed, err
-		case trials[0].Outcome == Untested && (!j.StorageDeclares(d.From) || j.Route[1].Schema.At(d.Path) == nil):
+		case Untested:
 			return Undecided, err
+		default:
+			return Safe, err
 		}
-		return Safe, err
 	})
 }
 

@@ -19,11 +19,11 @@ type Absence struct {
 }
 
 // Absences walks what the manager owns beside the object, and returns the highest
-// fields that are missing.
-func (m Manager) Absences(object map[string]any, root *schema.Node) []Absence {
+// fields that are missing, and the scalars that are there but blank.
+func (m Manager) Absences(object map[string]any, root *schema.Node) (missing []Absence, blank []compare.Located) {
 	w := ownedWalk{path: make(schema.Path, 0, 8)}
 	w.walk(m.Fields, object, root)
-	return w.found
+	return w.found, w.blank
 }
 
 // MissingMetadata returns the labels and annotations that the manager owns and an object lacks.
@@ -45,6 +45,7 @@ func (m Manager) MissingMetadata(object map[string]any) (missing []schema.Path) 
 type ownedWalk struct {
 	path  schema.Path
 	found []Absence
+	blank []compare.Located
 }
 
 func (w *ownedWalk) walk(owned *fieldpath.Set, value any, node *schema.Node) {
@@ -81,6 +82,8 @@ func (w *ownedWalk) walk(owned *fieldpath.Set, value any, node *schema.Node) {
 			}
 		} else if !found {
 			w.found = append(w.found, Absence{slices.Clone(w.path), childNode, below})
+		} else if child != nil && compare.Scalar(child) && childNode.Described() && compare.Blank(child, childNode) {
+			w.blank = append(w.blank, compare.Located{Path: slices.Clone(w.path), Schema: childNode, Value: child})
 		}
 		w.path = w.path[:len(w.path)-1]
 	})

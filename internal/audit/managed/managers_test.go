@@ -25,7 +25,8 @@ func TestAbsences(t *testing.T) {
 		t.Fatal(err)
 	}
 	var got []string
-	for _, a := range managers[0].Absences(schematest.Object(t, portsSpec), schematest.Version(t, portsSchema).Schema) {
+	missing, _ := managers[0].Absences(schematest.Object(t, portsSpec), schematest.Version(t, portsSchema).Schema)
+	for _, a := range missing {
 		got = append(got, a.Path.String())
 	}
 	if diff := cmp.Diff([]string{"spec.ports[-1]", "spec.ports[1].name", "spec.zones[-1]", "spec.size"}, got); diff != "" {
@@ -41,7 +42,8 @@ func FuzzManagedFields(f *testing.F) {
 	f.Fuzz(func(t *testing.T, raw []byte) {
 		managers, _ := Parse(raw)
 		for _, m := range managers {
-			for _, a := range m.Absences(object, root) {
+			missing, _ := m.Absences(object, root)
+			for _, a := range missing {
 				for _, leaf := range a.Leaves() {
 					if value, found := leaf.Path.Get(object); found && !compare.Zero(value) {
 						t.Errorf("%s is there", leaf.Path)

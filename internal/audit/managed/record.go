@@ -69,7 +69,8 @@ func (m Manager) ownsMoreThan(r Record) bool {
 		_, found := path.Get(sent.Metadata())
 		more = more || !found
 	})
-	return more || slices.ContainsFunc(m.Absences(sent, r.At.Schema), func(a Absence) bool { return !a.Path.InStatus() })
+	unsent, _ := m.Absences(sent, r.At.Schema)
+	return more || slices.ContainsFunc(unsent, func(a Absence) bool { return !a.Path.InStatus() })
 }
 
 // Record is what an object once held, beside what it holds now.
