@@ -158,7 +158,21 @@ func (l *Lab) richest(route Route) *Subject {
 
 // LiveSubject returns an object, with its stash, at the start of a route between
 // the storage version and another. It returns nil if either view is missing.
+// The checks of the whole kind share it, and so what has become of it unedited.
 func (l *Lab) LiveSubject(o *Object, route Route) *Subject {
+	key := subjectKey{o, route.String()}
+	if l.subjects[key] == nil {
+		l.subjects[key] = l.newLiveSubject(o, route)
+	}
+	return l.subjects[key]
+}
+
+type subjectKey struct {
+	object *Object
+	route  string
+}
+
+func (l *Lab) newLiveSubject(o *Object, route Route) *Subject {
 	view := o.View(route[1].Name)
 	switch {
 	case view == nil || o.Current == nil:

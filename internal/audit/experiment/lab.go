@@ -40,16 +40,18 @@ type Lab struct {
 
 	madeUp *convert.Converter
 	ration
-	turns   turns
-	answers sync.Map
-	census  *census
-	tally   tally
-	fills   map[string][]Trial
+	turns    turns
+	answers  sync.Map
+	census   *census
+	tally    tally
+	fills    map[string][]Trial
+	subjects map[subjectKey]*Subject
 }
 
 // New starts an audit. Without probes, the webhook is sent only live objects.
 func New(converter *convert.Converter, probes bool) *Lab {
 	l := &Lab{Converter: converter, ration: newRation(probes || !converter.HasWebhook()), census: newCensus(), fills: map[string][]Trial{}}
+	l.subjects = map[subjectKey]*Subject{}
 	l.Recorded, l.madeUp = converter.Guarded(l.admitRecorded), converter.ForMadeUp(l.admitMadeUp)
 	l.turns.changed.L, l.turns.done = &l.turns.mu, map[uint32]bool{}
 	for _, v := range converter.Versions {

@@ -62,7 +62,7 @@ func Ask[T any](l *Lab, o *Object, q Question, experiment func() (T, error)) (T,
 		l.answers.Store(q, earlier)
 	}
 	if earlier.settled || earlier.agreed > 0 && earlier.last == o.Ordinal {
-		if earlier.last != o.Ordinal && q.Shape != 0 {
+		if earlier.last != o.Ordinal && q.Shape != 0 && q.Pattern != "" {
 			l.tally.count(&l.tally.inferredObjects, o)
 		}
 		return earlier.value.(T), nil
