@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -131,9 +132,8 @@ func (t *serverTrial) try(ctx context.Context, object v1alpha1.ObjectReference) 
 			t.fail(cmp.Or(cluster.ConnectionFault(err), "its certificate does not verify against the CRD's caBundle"), object, version)
 			return version, nil
 		case errors.Is(err, context.DeadlineExceeded):
-			cause := t.causeOf(ctx, err)
-			// Unless another read has passed, it may be the server that is slow.
-			if t.fail(cause, object, version); i == 0 {
+			// Unless a read at another version passes, it may be the server that is slow.
+			if t.fail(t.causeOf(ctx, err), object, version); i == 0 && !t.readsSoon(ctx, object, versions[1:]) {
 				t.outage = nil
 			}
 			return version, nil
@@ -143,6 +143,16 @@ func (t *serverTrial) try(ctx context.Context, object v1alpha1.ObjectReference) 
 	}
 	t.passed = len(versions) > 1
 	return "", nil
+}
+
+// readsSoon reports whether the server gives an object at any of some versions without delay.
+func (t *serverTrial) readsSoon(ctx context.Context, object v1alpha1.ObjectReference, versions []string) bool {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	return slices.ContainsFunc(versions, func(version string) bool {
+		_, err := t.Get(ctx, object, version)
+		return err == nil
+	})
 }
 
 // fail records an outage, and ends the audit's own calls.
