@@ -32,7 +32,7 @@ func compileRules(nodes []*schema.Node) *celRules {
 	if !slices.ContainsFunc(nodes, func(node *schema.Node) bool { return len(node.XValidations) > 0 }) {
 		return nil
 	}
-	r, numbered := &celRules{}, nodes[0].Structural.DeepCopy()
+	r, numbered := &celRules{}, nodes[0].DeepCopy()
 	(&structural.Visitor{Structural: func(s *structural.Structural) bool {
 		s.XValidations = slices.Clone(s.XValidations)
 		for i, rule := range s.XValidations {

@@ -72,17 +72,18 @@ func (w *ownedWalk) walk(owned *fieldpath.Set, value any, node *schema.Node) {
 			child, found = members[step.Name]
 		}
 		w.path = append(w.path, step)
+		switch {
 		// "spec" is too high to tell anyone what is missing.
-		if below != nil && (found || len(w.path) == 1 && childNode != nil) {
+		case below != nil && (found || len(w.path) == 1 && childNode != nil):
 			start := len(w.found)
 			w.walk(below, child, childNode)
 			// An object that is emptied has one cause, however many members it had.
 			if len(w.path) > 1 && len(w.found) > start+1 && compare.Zero(child) {
 				w.found = append(w.found[:start], Absence{slices.Clone(w.path), childNode, below})
 			}
-		} else if !found {
+		case !found:
 			w.found = append(w.found, Absence{slices.Clone(w.path), childNode, below})
-		} else if child != nil && compare.Scalar(child) && childNode.Described() && compare.Blank(child, childNode) {
+		case child != nil && compare.Scalar(child) && childNode.Described() && compare.Blank(child, childNode):
 			w.blank = append(w.blank, compare.Located{Path: slices.Clone(w.path), Schema: childNode, Value: child})
 		}
 		w.path = w.path[:len(w.path)-1]
