@@ -42,7 +42,7 @@ func (p *Planner) bestAttempt(ctx context.Context, o *experiment.Object, groups 
 			continue
 		}
 		// The patch is a write like any other, and must not do damage of its own.
-		if written, err := p.Kind.Write(ctx, view.Content, view.Version); err != nil || !compare.Same(o.Current, written, p.Kind.Storage.Schema) {
+		if written, err := p.Kind.Write(ctx, view.Content, view.Version); err != nil || p.differs(o, written) {
 			continue
 		}
 		if _, lost, err := p.Kind.CacheLoss(ctx, view); lost != nil || err != nil {
@@ -75,6 +75,14 @@ func (p *Planner) bestAttempt(ctx context.Context, o *experiment.Object, groups 
 	return best, ctx.Err()
 }
 
+// differs reports whether a write would store anything but the object, with the labels and annotations that somebody owns.
+func (p *Planner) differs(o *experiment.Object, written document.Content) bool {
+	root := p.Kind.Storage.Schema
+	return !compare.Same(o.Current, written, root) || slices.ContainsFunc(compare.Faint(o.Current, written, root), func(d compare.Difference) bool {
+		return !d.ExplicitZero() && len(o.Managers.Owners(nil, nil, d.Path)) > 0
+	})
+}
+
 // restore adds one group's values to an attempt, or says why they would not stay.
 func (p *Planner) restore(ctx context.Context, a attempt, g group) (next document.Content, because string) {
 	k, own, at := p.Kind.Recorded, g[0].Loss.Version, a.view.Version
@@ -104,8 +112,14 @@ func (p *Planner) restore(ctx context.Context, a attempt, g group) (next documen
 	if err != nil {
 		return nil, unconvertible(err)
 	}
-	switch missing := compare.Missing(want, back, witness.Schema); {
-	case len(missing) > 0 && missing[0].To == nil:
+	missing := compare.Missing(want, back, witness.Schema)
+	for _, d := range compare.Faint(want, back, witness.Schema) {
+		if slices.ContainsFunc(g, func(seen findings.Observation) bool { return d.Path.HasPrefix(seen.Loss.Path) }) {
+			missing = append(missing, d)
+		}
+	}
+	switch {
+	case len(missing) > 0 && missing[0].To == nil && !missing[0].Path.HasPrefix(schema.Metadata):
 		return nil, fmt.Sprintf("The value would be pruned again. Declare the field in %s first.", witness.Name)
 	case len(missing) > 0:
 		return nil, fmt.Sprintf("The value would be lost again in conversion between %s and %s. Mend the converter first.", own.Name, k.Storage.Name)

@@ -184,3 +184,16 @@ func TestRecoverBehindAStaleList(t *testing.T) {
 	run(t, 0, script, "sh", "-e")
 	do(t, in, Has("v1", "a", "spec", `{size: 1, note: keep}`))
 }
+
+func TestRecoverOffersNoZeroOrLabelThatWouldNotStay(t *testing.T) {
+	t.Parallel()
+	flagged := Fields{"size": Int, "public": Bool}
+	forgetful := UpDown(func(d Doc) {
+		d.Delete("spec.public")
+		d.Delete("metadata.labels.tier")
+	}, func(d Doc) { d.Delete("metadata.labels.tier") })
+	in := install(t, release(forgetful, flagged, Fields{"size": Int}), Apply("v1", "a", `{metadata: {labels: {tier: gold}}, spec: {size: 1, public: false}}`))
+	if plan := decode[recovery.Plan](t, found, "recover", in.CRDName()); len(plan.Patches) > 0 || len(plan.Unrecoverable) != 2 {
+		t.Errorf("want two losses and no patch, got %s", Encode(plan))
+	}
+}

@@ -182,7 +182,11 @@ func (e *editor) reportAll(ctx context.Context) {
 		s.provingAny(ctx, ofUsedFields(trials)...).saying(message, avoid, stashRemedy(at))
 	}
 	for path, trials := range rollUpTrials(at, e.trials[experiment.Set], having(experiment.Ignored)) {
-		report(warning, v1alpha1.ReasonFieldLost, path).provingAny(ctx, ofUsedFields(trials)...).saying(
+		s := report(warning, v1alpha1.ReasonFieldLost, path).provingAny(ctx, ofUsedFields(trials)...)
+		if s.Proof != nil && !e.Found.HasAlarm(s.Reason, path) {
+			s.among(users, path)
+		}
+		s.saying(
 			fmt.Sprintf("Both %s and %s declare this field, but a value written to it at %[1]s cannot be read back.", at.Name, e.Storage.Name),
 			e.replaceOrRollBack(compare.Difference{Path: path}, at), e.converterRemedy(compare.Difference{Path: path}, e.version))
 	}
