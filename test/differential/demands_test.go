@@ -88,9 +88,9 @@ func (h *history) recordOf(s *sample, l loss) string {
 		return ""
 	}
 	applied := s.recorded[l.at].value == l.want
-	// The write that sets off a trigger may also take the field from its owner. It then
-	// leaves the object just as a deliberate change of both fields does.
-	if applied && h.fault.trigger == nil {
+	// A write can take the field from its owner as it loses the value. It then leaves the
+	// object just as a deliberate change does, unless what remains is the converter's alone.
+	if applied && h.fault.trigger == nil && l.got != blank {
 		return "last-applied"
 	}
 	for _, entry := range (&unstructured.Unstructured{Object: s.reads[h.storage]}).GetManagedFields() {

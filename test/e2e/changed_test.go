@@ -60,6 +60,12 @@ func TestOneVersionInjectsItsDefault(t *testing.T) {
 	run(t,
 		injected("the older", pair(defaulting, colored, UpDown(nil, nil)), "v2", "v1"),
 		injected("the newer", storing("v1", pair(colored, defaulting, UpDown(nil, nil))), "v1", "v2"),
+		Case{
+			Name: "in the status", Release: Release{Versions: []Version{{Name: "v1", Spec: sized, Status: defaulting}, {Name: "v2", Spec: sized, Status: colored}}},
+			History: []Step{create("v2", "a", `spec: {size: 3}`), Patch("controller", "v2", "a", `status: {size: 3}`)},
+			Want:    []Finding{Warning(invented, "status.color")},
+			Proof:   []Step{Patch("old", "v1", "a", `status: {size: 4}`), Has("v2", "a", "status.color", "grey")},
+		},
 		injected("strategy None", pair(defaulting, colored, nil), "v2", "v1"),
 	)
 }

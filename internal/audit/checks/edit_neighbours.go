@@ -3,7 +3,6 @@ package checks
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -20,7 +19,17 @@ import (
 // starts with one object in which every field is set, so that most kinds need no other.
 func (e *editor) reportCasualties(ctx context.Context, made []experiment.Trial) error {
 	tried := map[string]bool{}
-	untried := func(path schema.Path) bool { return !tried[path.Pattern()] }
+	// Whether a known trap harms a live value depends on the object, so each is tried.
+	var known []string
+	for _, t := range made {
+		if t.Path != nil && (t.Outcome == experiment.Ignored || t.Outcome == experiment.Elsewhere) {
+			known = append(known, t.Node.Pattern)
+		}
+	}
+	untried := func(path schema.Path) bool {
+		pattern := path.Pattern()
+		return !tried[pattern] || slices.ContainsFunc(known, func(trap string) bool { return schema.Covers(trap, pattern) })
+	}
 	markTried := func(s *experiment.Subject) {
 		for _, leaf := range compare.Root(s.Content, e.version.Schema).Leaves() {
 			tried[leaf.Path.Pattern()] = true
@@ -32,7 +41,7 @@ func (e *editor) reportCasualties(ctx context.Context, made []experiment.Trial) 
 		markTried(full)
 	}
 	for _, c := range traps {
-		maps.DeleteFunc(tried, func(pattern string, _ bool) bool { return schema.Covers(c.Path.Pattern(), pattern) })
+		known = append(known, c.Path.Pattern())
 		// Only a field that holds on its own can be said to depend on others.
 		if slices.ContainsFunc(slices.Concat(made, e.trials[experiment.Set]), func(t experiment.Trial) bool {
 			return t.Outcome == experiment.Kept && schema.Overlap(t.Place.Pattern(), c.Path.Pattern())
@@ -76,7 +85,8 @@ func (e *editor) reportDependence(c experiment.Casualty) *sighting {
 
 // reportCasualty reports a live value that an edit of a neighbour harms.
 func (e *editor) reportCasualty(ctx context.Context, subject *experiment.Subject, c experiment.Casualty) error {
-	place, err := e.Counterpart(ctx, experiment.NewSubject(subject.Object, subject.Content, e.version, e.Storage), c.From)
+	trace, err := e.Trace(ctx, experiment.NewSubject(subject.Object, subject.Content, e.version, e.Storage), c.Source())
+	place := trace.Only
 	if place == nil || c.MovedTo != "" {
 		// It follows from other fields, or shares one with them.
 		return err

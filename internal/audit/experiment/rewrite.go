@@ -31,7 +31,7 @@ func (w *Rewrite) Requests() []proof.Request { return append(slices.Clone(w.Prel
 
 // Rewrites replays the requests that can store an object otherwise than it is:
 // the migration of one that lies at an old version, and at each other version an
-// update, and a status update if that differs and somebody makes one.
+// update, and a status update if somebody makes one or it would fill in a default.
 func (l *Lab) Rewrites(ctx context.Context, o *Object) ([]*Rewrite, error) {
 	if o.rewrites != nil {
 		return o.rewrites, nil
@@ -50,7 +50,7 @@ func (l *Lab) Rewrites(ctx context.Context, o *Object) ([]*Rewrite, error) {
 		alike := !view.StatusSubresource || !view.LacksDefaults(read)
 		for _, verb := range []proof.Verb{proof.Update, proof.UpdateStatus} {
 			writers := o.Managers.At(view.Name).Where(func(m managed.Manager) bool { return alike || m.StatusOnly() == (verb == proof.UpdateStatus) })
-			if verb == proof.UpdateStatus && (alike || len(writers) == 0) {
+			if verb == proof.UpdateStatus && (alike || len(writers) == 0 && compare.Identical(view.Default(read)["status"], read["status"])) {
 				break
 			}
 			w := &Rewrite{Request: proof.Request{Verb: verb, Version: view.Name}, AnyWrite: alike, Writers: writers.Names()}
