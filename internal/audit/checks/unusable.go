@@ -62,8 +62,11 @@ func (s *sighting) unlessWritten(at *convert.Version, part schema.Path) {
 func raiseWhereWritten(reason v1alpha1.Reason) func(context.Context, *Pass) error {
 	return func(_ context.Context, p *Pass) error {
 		for key, fault := range p.unwritten.first {
+			if key.reason != reason {
+				continue
+			}
 			everyone := p.Everyone(key.at)
-			if writers := everyone.Writers(everyone.All(), fault.part); key.reason == reason && len(writers) > 0 {
+			if writers := everyone.Writers(everyone.All(), fault.part); len(writers) > 0 {
 				fault.Severity, fault.Writers = v1alpha1.SeverityError, writers
 				p.sightings = append(p.sightings, &sighting{Observation: fault.Observation})
 			}

@@ -69,12 +69,12 @@ func (l *Lab) discountShuffles(ctx context.Context, s *Subject, r Result) error 
 		return nil
 	}
 	root := s.Route.End().Schema
-	diffs := compare.Diff(s.unedited.Seen, r.Seen, root)
+	before := s.unedited.Seen
 	if s.Route[0] == s.Route.End() {
 		// Unless the edit is what has changed the order.
-		diffs = compare.Diff(r.Sent, r.Seen, root)
+		before = r.Sent
 	}
-	for _, d := range diffs {
+	for _, d := range compare.Diff(before, r.Seen, root) {
 		if d.Change == compare.Reordered {
 			if _, err := l.Shuffles(ctx, Replay{Subject: s, Result: r, By: l.madeUp}, d.Path); err != nil {
 				return err
